@@ -1,0 +1,47 @@
+cmake_minimum_required(VERSION 3.25)
+project(copool
+  VERSION 0.1.0
+  DESCRIPTION "A PostgreSQL connection pool for C++20 coroutine servers"
+  LANGUAGES CXX)
+
+option(COPOOL_WERROR "Treat compiler warnings as errors" OFF)
+option(COPOOL_UNITY_TESTS "Compile several test files at a time" OFF)
+set(COPOOL_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
+
+if(PROJECT_IS_TOP_LEVEL)
+  option(BUILD_TESTING "Build the tests, examples and benchmarks" ON)
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "The type of build" FORCE)
+  endif()
+endif()
+
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${COPOOL_WERROR})
+
+add_compile_options(
+  -Wall -Wextra -Wpedantic -Wconversion -Wsign-conversion -Wold-style-cast -Wnon-virtual-dtor
+  -Woverloaded-virtual -Wimplicit-fallthrough)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # GCC 12 misreads the allocator of Asio's coroutine frames, and std::string's concatenation.
+  add_compile_options(-Wshadow=local -Wno-mismatched-new-delete -Wno-restrict)
+endif()
+
+if(COPOOL_SANITIZE)
+  add_compile_options(
+    -fsanitize=${COPOOL_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)  # Asio and concurrentqueue use fences.
+  add_link_options(-fsanitize=${COPOOL_SANITIZE})
+endif()
+
+include(src/dependencies.cmake)
+if(copool_missing)
+  message(FATAL_ERROR "copool needs: ${copool_missing}")
+endif()
+
+add_subdirectory(src)
+
+if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

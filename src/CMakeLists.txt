@@ -1,0 +1,44 @@
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+# Header-only and private, so an installed copool doesn't need it.
+find_path(COPOOL_CONCURRENTQUEUE_INCLUDE_DIR concurrentqueue/concurrentqueue.h)
+if(NOT COPOOL_CONCURRENTQUEUE_INCLUDE_DIR)
+  message(FATAL_ERROR "copool needs: concurrentqueue (libconcurrentqueue-dev)")
+endif()
+
+# What it takes to include the headers under src. The tests use it too.
+add_library(copool_internals INTERFACE)
+target_include_directories(copool_internals INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
+target_include_directories(copool_internals SYSTEM INTERFACE
+  "${COPOOL_CONCURRENTQUEUE_INCLUDE_DIR}")
+target_link_libraries(copool_internals INTERFACE copool::uring)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(copool ${sources})
+add_library(copool::copool ALIAS copool)
+set_target_properties(copool PROPERTIES
+  POSITION_INDEPENDENT_CODE ON
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+target_compile_features(copool PUBLIC cxx_std_20)
+# Lets position-independent code inline its own functions.
+target_compile_options(copool PRIVATE -fno-semantic-interposition)
+target_include_directories(copool PUBLIC
+  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
+  "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
+# libpq is public for the users of lease::native_handle().
+target_link_libraries(copool
+  PUBLIC copool::asio PostgreSQL::PostgreSQL Threads::Threads
+  PRIVATE "$<BUILD_INTERFACE:copool_internals>" "$<INSTALL_INTERFACE:copool::uring>")
+target_precompile_headers(copool PRIVATE <asio.hpp> <chrono> <map> <optional> <string> <vector>)
+
+set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/copool")
+write_basic_package_version_file(copool-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(TARGETS copool EXPORT copool-targets)
+install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/copool" TYPE INCLUDE)
+install(EXPORT copool-targets NAMESPACE copool:: DESTINATION "${package_dir}")
+install(
+  FILES copool-config.cmake dependencies.cmake
+        "${CMAKE_CURRENT_BINARY_DIR}/copool-config-version.cmake"
+  DESTINATION "${package_dir}")

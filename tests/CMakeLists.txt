@@ -1,0 +1,47 @@
+find_package(Catch2 2 REQUIRED)
+include(Catch)
+
+set(timeout 120)
+
+# Compiling the tests takes longer than running them. The library keeps its own optimisation.
+add_compile_options($<$<CONFIG:Release>:-O1>)
+# In a unity build GCC takes each source for a header, and warns of its anonymous namespaces.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+set(CMAKE_UNITY_BUILD ${COPOOL_UNITY_TESTS})
+
+# One precompiled header for all the tests. CMake builds it only for a target that has a source.
+file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+add_library(test_headers OBJECT "${CMAKE_CURRENT_BINARY_DIR}/empty.cpp")
+target_include_directories(test_headers PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(test_headers PUBLIC copool copool_internals Catch2::Catch2 ${CMAKE_DL_LIBS})
+target_precompile_headers(test_headers PRIVATE <asio.hpp> <catch2/catch.hpp>)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC main.cpp ${support_sources})
+target_link_libraries(test_support PUBLIC test_headers)
+target_precompile_headers(test_support REUSE_FROM test_headers)
+set_source_files_properties(main.cpp PROPERTIES
+  COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
+
+# Makes one program of a folder, and one ctest test of each of its cases.
+function(add_test_folder folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${folder}_tests ${sources})
+  target_link_libraries(${folder}_tests PRIVATE test_support)
+  target_precompile_headers(${folder}_tests REUSE_FROM test_headers)
+  catch_discover_tests(${folder}_tests
+    TEST_PREFIX ${folder}/
+    EXTRA_ARGS --warn NoTests
+    PROPERTIES TIMEOUT ${timeout} LABELS ${folder})
+endfunction()
+
+add_test_folder(core)
+add_test_folder(postgres)
+add_test_folder(pool)
+# It replaces operator new and counts system calls, and so do the sanitizers.
+if(NOT COPOOL_SANITIZE)
+  add_test_folder(cost)
+endif()
