@@ -45,3 +45,12 @@ add_test_folder(pool)
 if(NOT COPOOL_SANITIZE)
   add_test_folder(cost)
 endif()
+
+# Adds a test that is a command of its own.
+function(add_command_test label name)
+  add_test(NAME "${label}/${name}" COMMAND ${ARGN})
+  set_tests_properties("${label}/${name}" PROPERTIES TIMEOUT ${timeout} LABELS ${label})
+endfunction()
+
+add_command_test(layout "includes point one way"
+  "${CMAKE_COMMAND}" -P "${CMAKE_CURRENT_SOURCE_DIR}/check_includes.cmake")
