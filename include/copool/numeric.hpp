@@ -6,6 +6,11 @@
 
 namespace copool {
 
+namespace detail {
+template <class T>
+struct codec;
+}  // namespace detail
+
 /// PostgreSQL's `numeric`, with every digit and its scale. It carries values and does no
 /// arithmetic. The default is 0.
 class numeric {
@@ -24,6 +29,8 @@ class numeric {
   friend bool operator==(const numeric& left, const numeric& right) noexcept;
 
  private:
+  friend detail::codec<numeric>;
+
   std::string text_ = "0";
 };
 

@@ -6,6 +6,7 @@
 #include <concepts>
 #include <cstddef>
 #include <memory>
+#include <string>
 #include <type_traits>
 
 namespace copool {
@@ -81,6 +82,9 @@ class params {
   struct rejection;
 
   void add_erased(const detail::argument_codec& codec, const void* value);
+  void encode(const detail::argument_codec& codec, const void* value);
+  /// Only the first call counts.
+  void reject(std::size_t number, const std::string& reason);
 
   detail::byte_buffer bytes_;
   std::size_t size_ = 0;

@@ -16,7 +16,7 @@ struct type_list {};
 template <std::size_t>
 struct any_member {
   template <class T>
-  operator T() const&&;  // NOLINT(*-explicit-*): stands in for any initializer
+  operator T() const&&;
 };
 
 template <class T, std::size_t... Is>
@@ -39,7 +39,7 @@ type_list<Ts...> types_of(const Ts&... /*members*/) {
   return {};
 }
 
-// NOLINTNEXTLINE(*-macro-usage): a structured binding can't be variadic
+// A structured binding has a fixed number of names, so each count needs its own function.
 #define COPOOL_MEMBER_TYPES(count, ...)                                            \
   template <class T>                                                               \
   auto member_types(const T& object, std::integral_constant<std::size_t, count>) { \

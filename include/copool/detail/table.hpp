@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <span>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -58,6 +59,7 @@ class table {
 
   void retain() const noexcept;
   void release() const noexcept;
+  [[nodiscard]] std::string list_columns() const;
 
   shared* shared_ = nullptr;
 };

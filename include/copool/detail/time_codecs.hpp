@@ -31,7 +31,7 @@ inline constexpr tick tick_of{std::ratio_divide<typename D::period, std::micro>:
 
 /// `type` is `date` or a timestamp, and the count starts at 1970.
 void write_time_point(byte_buffer& out, std::int64_t count, const tick& unit, oid type);
-std::int64_t read_time_point(const cell& in, const tick& unit);
+std::int64_t read_time_point(const cell& in, const tick& unit, oid type);
 /// `type` is `time` or `interval`.
 void write_duration(byte_buffer& out, std::int64_t count, const tick& unit, oid type);
 std::int64_t read_duration(const cell& in, const tick& unit);
@@ -61,7 +61,7 @@ struct codec<std::chrono::time_point<Clock, D>>
     return is_one_of<type>(found) || (type == oid::timestamptz && found == oid::timestamp);
   }
   static point read(const cell& in) {
-    return point{D{narrow<typename D::rep>(read_time_point(in, tick_of<D>))}};
+    return point{D{narrow<typename D::rep>(read_time_point(in, tick_of<D>, type))}};
   }
 };
 

@@ -56,6 +56,7 @@ enum class fault : std::uint8_t {
   wrong_type,
   out_of_range,
   fraction,
+  inexact,
   not_finite,
   has_months,
   malformed,
@@ -95,7 +96,7 @@ class byte_buffer {
 
   /// Fails with `too_large` past what one message to the server can hold.
   void append(std::string_view bytes);
-  void truncate(std::size_t size) noexcept { size_ = static_cast<std::uint32_t>(size); }
+  void truncate(std::size_t size);
 
   [[nodiscard]] char* data() noexcept { return large_.empty() ? small_.data() : large_.data(); }
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
@@ -104,7 +105,7 @@ class byte_buffer {
   }
 
  private:
-  std::vector<char> large_;
+  std::vector<char> large_;  // Holds all the bytes, or none.
   std::uint32_t size_ = 0;
   std::array<char, 108> small_{};
 };
