@@ -45,7 +45,7 @@ bool write_value(byte_buffer& out, const T& value) {
 }
 
 template <readable T>
-T read_value(const cell& in) {
+[[gnu::always_inline]] inline T read_value(const cell& in) {
   if (!codec<T>::nullable && in.is_null()) fail(fault::null);
   return codec<T>::read(in);
 }

@@ -20,9 +20,10 @@ void check_column(const table& source, std::size_t column, oid type) {
   source.reject(column, &codec<T>::name, misfit{fault::wrong_type});
 }
 
-/// The column must have passed `check_column`.
+/// The column must have passed `check_column`. Unasked, GCC won't inline a try block.
 template <readable T>
-T read_column(const table& source, std::size_t column, const cell& in) {
+[[gnu::always_inline]] inline T read_column(const table& source, std::size_t column,
+                                            const cell& in) {
   try {
     return read_value<T>(in);
   } catch (const misfit& why) {
@@ -57,9 +58,7 @@ class basic_row_reader<Value, type_list<Ts...>, std::index_sequence<Is...>> {
   }
 
   [[nodiscard]] Value read(const table& source, std::size_t row) const {
-    std::array cells = columns_;
-    source.load(row, cells);
-    return Value{read_column<Ts>(source, Is, std::get<Is>(cells))...};
+    return Value{read_column<Ts>(source, Is, source.fill(std::get<Is>(columns_), row, Is))...};
   }
 
  private:

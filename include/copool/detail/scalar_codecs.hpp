@@ -1,5 +1,6 @@
 #pragma once
 
+#include <copool/detail/big_endian.hpp>
 #include <copool/detail/codec.hpp>
 #include <copool/numeric.hpp>
 #include <copool/uuid.hpp>
@@ -14,6 +15,8 @@
 #include <type_traits>
 #include <utility>
 
+// Each `read` here handles the usual binary case inline, and leaves the rest to compiled code.
+
 namespace copool::detail {
 
 template <class T, class... Candidates>
@@ -24,17 +27,22 @@ template <class T>
 concept integer = std::integral<T> && sizeof(T) <= sizeof(std::int64_t) &&
                   !any_of<T, bool, char, wchar_t, char8_t, char16_t, char32_t>;
 
+bool parse_bool(const cell& in);
+
 template <>
 struct codec<bool> : codec_base<oid::boolean, format::binary> {
   static std::string name() { return "bool"; }
-  static void write(byte_buffer& out, bool value);
+  static void write(byte_buffer& out, bool value) { put(out, value); }
   static bool accepts(oid type) noexcept { return is_one_of<oid::boolean>(type); }
-  static bool read(const cell& in);
+  static bool read(const cell& in) {
+    return in.binary ? get<std::uint8_t>(in.bytes()) != 0 : parse_bool(in);
+  }
 };
 
 void write_integer(byte_buffer& out, std::int64_t value, oid type);
-std::int64_t read_signed(const cell& in);
-std::uint64_t read_unsigned(const cell& in);
+/// For text and `numeric`. `T` is one of the two 64-bit types.
+template <class T>
+T read_decimal(const cell& in);
 std::string integer_name(bool is_signed, std::size_t bytes);
 
 constexpr bool is_exact_number(oid type) noexcept {
@@ -63,11 +71,14 @@ struct codec<T> : codec_base<integer_type<T>(), format::binary> {
   }
   static bool accepts(oid type) noexcept { return is_exact_number(type); }
   static T read(const cell& in) {
-    if constexpr (std::is_signed_v<T>) {
-      return narrow<T>(read_signed(in));
-    } else {
-      return narrow<T>(read_unsigned(in));
+    if (in.binary) {
+      if (in.type == oid::int8) return narrow<T>(get<std::int64_t>(in.bytes()));
+      if (in.type == oid::int4) return narrow<T>(get<std::int32_t>(in.bytes()));
+      if (in.type == oid::int2) return narrow<T>(get<std::int16_t>(in.bytes()));
+      if (in.type == oid::object_id) return narrow<T>(get<std::uint32_t>(in.bytes()));
     }
+    using widest = std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>;
+    return narrow<T>(read_decimal<widest>(in));
   }
 };
 
@@ -75,20 +86,21 @@ constexpr bool is_number(oid type) noexcept {
   return is_one_of<oid::float4, oid::float8>(type) || is_exact_number(type);
 }
 
-template <>
-struct codec<float> : codec_base<oid::float4, format::binary> {
-  static std::string name() { return "float"; }
-  static void write(byte_buffer& out, float value);
-  static bool accepts(oid type) noexcept { return is_number(type); }
-  static float read(const cell& in);
-};
+/// For text, and for numbers of another type.
+template <class T>
+T convert_to_float(const cell& in);
 
-template <>
-struct codec<double> : codec_base<oid::float8, format::binary> {
-  static std::string name() { return "double"; }
-  static void write(byte_buffer& out, double value);
+template <any_of<float, double> T>
+struct codec<T> : codec_base<std::same_as<T, float> ? oid::float4 : oid::float8, format::binary> {
+  static std::string name() { return name_of<T>(); }
+  static void write(byte_buffer& out, T value) { put(out, value); }
   static bool accepts(oid type) noexcept { return is_number(type); }
-  static double read(const cell& in);
+  static T read(const cell& in) {
+    if (!in.binary || in.type != codec::sent_type) return convert_to_float<T>(in);
+    const T value = get<T>(in.bytes());
+    // Text has only one NaN.
+    return __builtin_isnan(value) ? std::numeric_limits<T>::quiet_NaN() : value;
+  }
 };
 
 template <>
@@ -111,13 +123,16 @@ struct codec<uuid> : codec_base<oid::uuid, format::binary> {
 using literal_codec = codec_base<oid::untyped, format::text>;
 
 void write_text(byte_buffer& out, std::string_view text);
+std::string cell_text(const cell& in);
 
 template <>
 struct codec<std::string> : literal_codec {
   static std::string name() { return "std::string"; }
   static void write(byte_buffer& out, const std::string& value) { write_text(out, value); }
   static bool accepts(oid /*type*/) noexcept { return true; }
-  static std::string read(const cell& in);
+  static std::string read(const cell& in) {
+    return is_one_of<oid::text, oid::varchar>(in.type) ? std::string{in.bytes()} : cell_text(in);
+  }
 };
 
 template <>

@@ -3,12 +3,20 @@
 #include <copool/detail/wire.hpp>
 
 #include <cstddef>
-#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 
 struct pg_result;
+
+// From libpq-fe.h, so that reading a cell costs no more calls than it does by hand.
+// NOLINTBEGIN(readability-*)
+extern "C" {
+char* PQgetvalue(const pg_result*, int, int);
+int PQgetlength(const pg_result*, int, int);
+int PQgetisnull(const pg_result*, int, int);
+}
+// NOLINTEND(readability-*)
 
 namespace copool::detail {
 
@@ -32,20 +40,35 @@ class table {
     if (shared_ != nullptr) release();
   }
 
-  [[nodiscard]] pg_result* native_handle() const noexcept;
-  [[nodiscard]] std::size_t rows() const noexcept;
-  [[nodiscard]] std::size_t columns() const noexcept;
+  [[nodiscard]] pg_result* native_handle() const noexcept {
+    return shared_ != nullptr ? shared_->native : nullptr;
+  }
+  [[nodiscard]] std::size_t rows() const noexcept { return shared_ != nullptr ? shared_->rows : 0; }
+  [[nodiscard]] std::size_t columns() const noexcept {
+    return shared_ != nullptr ? shared_->columns : 0;
+  }
   [[nodiscard]] std::string_view column_name(std::size_t column) const noexcept;
   [[nodiscard]] bool is_all_null(std::size_t column) const noexcept;
 
   /// A cell with the column's type and format, and no value.
   [[nodiscard]] cell describe(std::size_t column) const noexcept;
-  /// Puts the values of a row into cells from `describe`, one for each column.
-  void load(std::size_t row, std::span<cell> cells) const noexcept;
+  /// `described`, with its value in this row.
+  [[nodiscard]] cell fill(cell described, std::size_t row, std::size_t column) const noexcept {
+    const pg_result* const native = shared_->native;
+    const auto r = static_cast<int>(row);
+    const auto c = static_cast<int>(column);
+    described.size = static_cast<std::size_t>(PQgetlength(native, r, c));
+    const bool null = described.size == 0 && PQgetisnull(native, r, c) != 0;
+    described.data = null ? nullptr : PQgetvalue(native, r, c);
+    return described;
+  }
   [[nodiscard]] cell at(std::size_t row, std::size_t column) const noexcept;
 
   // These throw `errc::bad_shape`.
-  [[nodiscard]] std::size_t checked_row(std::size_t row) const;
+  [[nodiscard]] std::size_t checked_row(std::size_t row) const {
+    if (row >= rows()) no_such("row", row, rows());
+    return row;
+  }
   [[nodiscard]] std::size_t checked_column(std::size_t column) const;
   [[nodiscard]] std::size_t checked_column(std::string_view name) const;
   void expect_columns(std::size_t count) const;
@@ -55,8 +78,14 @@ class table {
   [[noreturn]] void reject(std::size_t column, name_function target, const misfit& why) const;
 
  private:
-  struct shared;
+  struct shared {
+    pg_result* native;
+    std::size_t rows;
+    std::size_t columns;
+  };
+  struct counted;
 
+  [[noreturn]] static void no_such(std::string_view noun, std::size_t index, std::size_t count);
   void retain() const noexcept;
   void release() const noexcept;
   [[nodiscard]] std::string list_columns() const;

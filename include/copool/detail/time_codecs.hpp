@@ -1,5 +1,6 @@
 #pragma once
 
+#include <copool/detail/big_endian.hpp>
 #include <copool/detail/codec.hpp>
 #include <copool/detail/scalar_codecs.hpp>
 #include <copool/types.hpp>
@@ -12,6 +13,8 @@
 #include <string>
 
 namespace copool::detail {
+
+inline constexpr std::int64_t micros_from_1970_to_2000 = 946'684'800'000'000;
 
 /// A `std::chrono::duration` type as a value, so that the arithmetic is compiled once.
 struct tick {
@@ -61,6 +64,14 @@ struct codec<std::chrono::time_point<Clock, D>>
     return is_one_of<type>(found) || (type == oid::timestamptz && found == oid::timestamp);
   }
   static point read(const cell& in) {
+    // The usual case inline: a binary timestamp that is far from any limit and needs no rounding.
+    if constexpr (constexpr tick unit = tick_of<D>; unit.num == 1) {
+      constexpr std::int64_t limit = (unit.max / unit.den) - micros_from_1970_to_2000;
+      if (const auto micros = in.binary ? get<std::int64_t>(in.bytes()) : INT64_MAX;
+          -limit < micros && micros < limit) {
+        return point{D{(micros + micros_from_1970_to_2000) * unit.den}};
+      }
+    }
     return point{D{narrow<typename D::rep>(read_time_point(in, tick_of<D>, type))}};
   }
 };

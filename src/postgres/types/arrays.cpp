@@ -1,8 +1,7 @@
 #include <copool/detail/array_codecs.hpp>
+#include <copool/detail/big_endian.hpp>
 
 #include <cstdint>
-
-#include "big_endian.hpp"
 
 namespace copool::detail {
 namespace {

@@ -1,9 +1,10 @@
 #include "calendar.hpp"
 
+#include <copool/detail/big_endian.hpp>
+
 #include <chrono>
 #include <optional>
 
-#include "big_endian.hpp"
 #include "printing.hpp"
 
 namespace copool::detail {

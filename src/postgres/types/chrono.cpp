@@ -1,20 +1,18 @@
 // Scales between the server's units and those of std::chrono types.
 
+#include <copool/detail/big_endian.hpp>
 #include <copool/detail/time_codecs.hpp>
 
 #include <array>
 #include <cmath>
 #include <utility>
 
-#include "big_endian.hpp"
 #include "calendar.hpp"
 
 namespace copool::detail {
 namespace {
 
 namespace chrono = std::chrono;
-
-constexpr std::int64_t micros_from_1970_to_2000 = days_from_1970_to_2000 * micros_per_day;
 
 // What the server accepts, counted from 2000: 4714-11-24 BC up to 5874897 or 294276.
 constexpr std::int64_t first_day = -2'451'545;

@@ -1,6 +1,6 @@
+#include <copool/detail/big_endian.hpp>
 #include <copool/detail/time_codecs.hpp>
 
-#include "big_endian.hpp"
 #include "calendar.hpp"
 #include "printing.hpp"
 #include "scanner.hpp"

@@ -1,5 +1,6 @@
 // bool, integers and floats.
 
+#include <copool/detail/big_endian.hpp>
 #include <copool/detail/scalar_codecs.hpp>
 
 #include <array>
@@ -7,7 +8,6 @@
 #include <cmath>
 #include <limits>
 
-#include "big_endian.hpp"
 #include "printing.hpp"
 #include "scanner.hpp"
 
@@ -27,30 +27,6 @@ T parse_whole(std::string_view text) {
 }
 
 template <class T>
-[[gnu::noinline]] T read_decimal(const cell& in) {
-  return in.binary ? parse_whole<T>(numeric_text(in)) : parse_whole<T>(in.bytes());
-}
-
-template <class T>
-T read_integer(const cell& in) {
-  if (in.binary) {
-    if (in.type == oid::int8) return narrow<T>(get<std::int64_t>(in.bytes()));
-    if (in.type == oid::int4) return narrow<T>(get<std::int32_t>(in.bytes()));
-    if (in.type == oid::int2) return narrow<T>(get<std::int16_t>(in.bytes()));
-    if (in.type == oid::object_id) return get<std::uint32_t>(in.bytes());
-  }
-  return read_decimal<T>(in);
-}
-
-/// The cell's type must be exactly `T`.
-template <class T>
-T read_same_float(const cell& in) {
-  const T value = in.binary ? get<T>(in.bytes()) : parse<T>(in.bytes());
-  // Text has only one NaN.
-  return std::isnan(value) ? std::numeric_limits<T>::quiet_NaN() : value;
-}
-
-template <class T>
 T round_float(double value) {
   const auto rounded = static_cast<T>(value);
   if (std::isinf(rounded) != std::isinf(value) || (rounded == 0) != (value == 0)) {
@@ -64,26 +40,6 @@ T exact_float(std::int64_t value) {
   const auto converted = static_cast<T>(value);
   if (converted >= T{0x1p63} || static_cast<std::int64_t>(converted) != value) fail(fault::inexact);
   return converted;
-}
-
-template <class T>
-[[gnu::noinline]] T convert_to_float(const cell& in) {
-  switch (in.type) {
-    case oid::float4:
-      return read_same_float<float>(in);
-    case oid::float8:
-      return round_float<T>(read_same_float<double>(in));
-    case oid::numeric:
-    case oid::untyped:
-      return parse<T>(numeric_text(in));
-    default:
-      return exact_float<T>(read_signed(in));
-  }
-}
-
-template <class T>
-T read_float(const cell& in) {
-  return in.type == codec<T>::sent_type ? read_same_float<T>(in) : convert_to_float<T>(in);
 }
 
 /// The shortest text that reads back exactly, laid out as the server does.
@@ -106,17 +62,9 @@ std::string print_float(T value) {
 
 }  // namespace
 
-void codec<bool>::write(byte_buffer& out, bool value) {
-  const char byte = value ? 1 : 0;
-  out.append({&byte, 1});
-}
-
-bool codec<bool>::read(const cell& in) {
-  if (in.size != 1) fail(fault::malformed);
-  const char byte = *in.data;
-  if (in.binary) return byte != 0;
-  if (byte != 't' && byte != 'f') fail(fault::malformed);
-  return byte == 't';
+bool parse_bool(const cell& in) {
+  if (in.bytes() != "t" && in.bytes() != "f") fail(fault::malformed);
+  return in.bytes() == "t";
 }
 
 void write_integer(byte_buffer& out, std::int64_t value, oid type) {
@@ -129,26 +77,41 @@ void write_integer(byte_buffer& out, std::int64_t value, oid type) {
   }
 }
 
-std::int64_t read_signed(const cell& in) { return read_integer<std::int64_t>(in); }
+template <class T>
+T read_decimal(const cell& in) {
+  return in.binary ? parse_whole<T>(numeric_text(in)) : parse_whole<T>(in.bytes());
+}
 
-std::uint64_t read_unsigned(const cell& in) { return read_integer<std::uint64_t>(in); }
+template std::int64_t read_decimal(const cell& in);
+template std::uint64_t read_decimal(const cell& in);
 
 std::string integer_name(bool is_signed, std::size_t bytes) {
   return (is_signed ? "std::int" : "std::uint") + std::to_string(bytes * 8) + "_t";
 }
 
-void codec<float>::write(byte_buffer& out, float value) { put(out, value); }
+template <class T>
+T convert_to_float(const cell& in) {
+  if (in.type == codec<T>::sent_type) return parse<T>(in.bytes());
+  switch (in.type) {
+    case oid::float4:
+      return codec<float>::read(in);
+    case oid::float8:
+      return round_float<T>(codec<double>::read(in));
+    case oid::numeric:
+    case oid::untyped:
+      return parse<T>(numeric_text(in));
+    default:
+      return exact_float<T>(codec<std::int64_t>::read(in));
+  }
+}
 
-float codec<float>::read(const cell& in) { return read_float<float>(in); }
-
-void codec<double>::write(byte_buffer& out, double value) { put(out, value); }
-
-double codec<double>::read(const cell& in) { return read_float<double>(in); }
+template float convert_to_float(const cell& in);
+template double convert_to_float(const cell& in);
 
 // Text is printed afresh too, since the server's digits are not always the shortest.
 std::string float_text(const cell& in) {
-  return in.type == oid::float4 ? print_float(read_same_float<float>(in))
-                                : print_float(read_same_float<double>(in));
+  return in.type == oid::float4 ? print_float(codec<float>::read(in))
+                                : print_float(codec<double>::read(in));
 }
 
 }  // namespace copool::detail

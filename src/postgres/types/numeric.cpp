@@ -1,3 +1,4 @@
+#include <copool/detail/big_endian.hpp>
 #include <copool/detail/scalar_codecs.hpp>
 #include <copool/error.hpp>
 #include <copool/numeric.hpp>
@@ -5,7 +6,6 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "big_endian.hpp"
 #include "printing.hpp"
 #include "scanner.hpp"
 

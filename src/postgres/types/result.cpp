@@ -18,57 +18,37 @@ std::string count_of(std::size_t count, std::string_view noun) {
   return std::to_string(count) + " " + std::string{noun} + (count == 1 ? "" : "s");
 }
 
-[[noreturn]] void no_such(std::string_view noun, std::size_t index, std::size_t count) {
-  throw error{errc::bad_shape, "no " + std::string{noun} + " at index " + std::to_string(index) +
-                                   ": the result has " + count_of(count, noun)};
-}
-
-void load_value(const PGresult* source, int row, int column, cell& out) noexcept {
-  const int size = PQgetlength(source, row, column);
-  const bool null = size == 0 && PQgetisnull(source, row, column) != 0;
-  out.data = null ? nullptr : PQgetvalue(source, row, column);
-  out.size = static_cast<std::size_t>(size);
-}
-
 }  // namespace
 
 /// Lives in the PGresult's own memory, which saves an allocation.
-struct table::shared {
-  PGresult* native;
-  std::size_t rows;
-  std::size_t columns;
+struct table::counted : shared {
   std::atomic<std::size_t> owners{1};
 };
 
 table::table(pg_result* owned) {
   if (owned == nullptr) return;
-  void* const place = PQresultAlloc(owned, sizeof(shared));
+  void* const place = PQresultAlloc(owned, sizeof(counted));
   if (place == nullptr) {
     PQclear(owned);
     throw std::bad_alloc{};
   }
-  shared_ = new (place) shared{owned, static_cast<std::size_t>(PQntuples(owned)),
-                               static_cast<std::size_t>(PQnfields(owned))};
+  shared_ = new (place) counted{{owned, static_cast<std::size_t>(PQntuples(owned)),
+                                 static_cast<std::size_t>(PQnfields(owned))}};
 }
 
-void table::retain() const noexcept { shared_->owners.fetch_add(1, std::memory_order_relaxed); }
+void table::retain() const noexcept {
+  static_cast<counted*>(shared_)->owners.fetch_add(1, std::memory_order_relaxed);
+}
 
 void table::release() const noexcept {
+  auto& owners = static_cast<counted*>(shared_)->owners;
   // Acquire: pairs with other owners' release below, so that their reads precede the freeing.
   // A sole owner has nobody to race with, and skips the locked instruction.
-  if (shared_->owners.load(std::memory_order_acquire) == 1 ||
-      shared_->owners.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+  if (owners.load(std::memory_order_acquire) == 1 ||
+      owners.fetch_sub(1, std::memory_order_acq_rel) == 1) {
     PQclear(shared_->native);
   }
 }
-
-pg_result* table::native_handle() const noexcept {
-  return shared_ != nullptr ? shared_->native : nullptr;
-}
-
-std::size_t table::rows() const noexcept { return shared_ != nullptr ? shared_->rows : 0; }
-
-std::size_t table::columns() const noexcept { return shared_ != nullptr ? shared_->columns : 0; }
 
 std::string_view table::column_name(std::size_t column) const noexcept {
   return PQfname(shared_->native, static_cast<int>(column));
@@ -87,21 +67,13 @@ cell table::describe(std::size_t column) const noexcept {
           .binary = PQfformat(shared_->native, index) != 0};
 }
 
-void table::load(std::size_t row, std::span<cell> cells) const noexcept {
-  const PGresult* const source = shared_->native;
-  int column = 0;
-  for (cell& out : cells) load_value(source, static_cast<int>(row), column++, out);
-}
-
 cell table::at(std::size_t row, std::size_t column) const noexcept {
-  cell out = describe(column);
-  load_value(shared_->native, static_cast<int>(row), static_cast<int>(column), out);
-  return out;
+  return fill(describe(column), row, column);
 }
 
-std::size_t table::checked_row(std::size_t row) const {
-  if (row >= rows()) no_such("row", row, rows());
-  return row;
+void table::no_such(std::string_view noun, std::size_t index, std::size_t count) {
+  throw error{errc::bad_shape, "no " + std::string{noun} + " at index " + std::to_string(index) +
+                                   ": the result has " + count_of(count, noun)};
 }
 
 std::size_t table::checked_column(std::size_t column) const {

@@ -25,7 +25,7 @@ std::string_view codec<std::string_view>::read(const cell& in) {
   return in.bytes().substr(1);
 }
 
-std::string codec<std::string>::read(const cell& in) {
+std::string cell_text(const cell& in) {
   switch (in.type) {
     case oid::boolean:
       return codec<bool>::read(in) ? "t" : "f";
@@ -33,7 +33,7 @@ std::string codec<std::string>::read(const cell& in) {
     case oid::int4:
     case oid::int8:
     case oid::object_id:
-      return std::to_string(read_signed(in));
+      return std::to_string(codec<std::int64_t>::read(in));
     case oid::float4:
     case oid::float8:
       return float_text(in);

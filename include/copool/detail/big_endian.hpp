@@ -13,13 +13,14 @@
 namespace copool::detail {
 
 template <std::size_t Size>
-using word = std::conditional_t<Size == 2, std::uint16_t,
-                                std::conditional_t<Size == 4, std::uint32_t, std::uint64_t>>;
+using word =
+    std::conditional_t<(Size <= 2), std::conditional_t<Size == 1, std::uint8_t, std::uint16_t>,
+                       std::conditional_t<Size == 4, std::uint32_t, std::uint64_t>>;
 
 /// Converts between this machine's byte order and the wire's, in either direction.
 template <class Word>
 Word swap_order(Word value) noexcept {
-  if constexpr (std::endian::native == std::endian::big) {
+  if constexpr (std::endian::native == std::endian::big || sizeof(Word) == 1) {
     return value;
   } else if constexpr (sizeof(Word) == 2) {
     return __builtin_bswap16(value);
