@@ -75,7 +75,8 @@ install_packages() {
   if [[ " ${missing[*]} " == *' postgresql '* ]]; then forbid_system_cluster; fi
   local apt=(env DEBIAN_FRONTEND=noninteractive LC_ALL=C.UTF-8 apt-get -qq -o DPkg::Lock::Timeout=120)
   as_root "${apt[@]}" update || say "Going on with the package lists as they are."
-  as_root "${apt[@]}" install --no-install-recommends "${missing[@]}" >/dev/null
+  local log
+  log=$(as_root "${apt[@]}" install --no-install-recommends "${missing[@]}" 2>&1) || fail "$log"
 }
 
 # --- The build
