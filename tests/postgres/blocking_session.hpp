@@ -55,7 +55,6 @@ std::string rejection_of(const T& value) {
 class blocking_session {
  public:
   blocking_session() {
-    // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing sets the environment
     const char* conninfo = std::getenv("COPOOL_TEST_CONNINFO");
     REQUIRE(conninfo != nullptr);
     connection_.reset(PQconnectdb(conninfo));

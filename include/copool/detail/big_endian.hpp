@@ -43,6 +43,7 @@ template <class T>
 T get(std::string_view bytes) {
   if (bytes.size() != sizeof(T)) fail(fault::malformed);
   word<sizeof(T)> raw = 0;
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size is checked above
   std::memcpy(&raw, bytes.data(), sizeof raw);
   return std::bit_cast<T>(swap_order(raw));
 }

@@ -14,8 +14,9 @@ namespace copool::detail {
 template <class T, class... Base>
 T parse(std::string_view text, Base... base) {
   T value{};
-  const char* const end = text.data() + text.size();
-  const auto [stop, code] = std::from_chars(text.data(), end, value, base...);
+  const char* const begin = text.data();
+  const char* const end = begin + text.size();
+  const auto [stop, code] = std::from_chars(begin, end, value, base...);
   if (stop != end || code == std::errc::invalid_argument) fail(fault::malformed);
   if (code != std::errc{}) fail(fault::out_of_range);
   return value;
