@@ -1,0 +1,59 @@
+#pragma once
+
+#include <copool/detail/asio.hpp>
+#include <copool/error.hpp>
+#include <copool/expected.hpp>
+
+#include <concepts>
+#include <system_error>
+#include <type_traits>
+#include <utility>
+
+namespace copool {
+
+/// Every operation takes its form as its first template argument. The default throws its error;
+/// `co_await conn.query<copool::nothrow>(...)` gives an `expected` instead.
+struct throwing {};
+struct nothrow {};
+
+template <class Form>
+concept form = std::same_as<Form, throwing> || std::same_as<Form, nothrow>;
+
+/// Work that starts when it is awaited, on the awaiting coroutine's executor, and that the
+/// coroutine's cancellation stops. It owns all that it was given.
+template <form Form, class T>
+using operation = net::awaitable<std::conditional_t<std::same_as<Form, nothrow>, expected<T>, T>>;
+
+namespace detail {
+
+/// Each operation is written once, as a task.
+template <class T>
+using task = net::awaitable<expected<T>>;
+
+[[nodiscard]] error cancelled();
+
+template <class T>
+task<T> fail_with(error why) {
+  co_return why;
+}
+
+template <form Form, class T>
+operation<Form, T> deliver(task<T> work) {
+  if constexpr (std::same_as<Form, throwing>) {
+    expected<T> outcome = co_await std::move(work);
+    co_return std::move(outcome).value();
+  } else {
+    try {
+      co_return co_await std::move(work);
+    } catch (const error& failure) {
+      co_return failure;
+    } catch (const std::system_error& failure) {
+      // Asio throws this from any co_await that follows a cancellation.
+      if (failure.code() != net::error::operation_aborted) throw;
+      co_return cancelled();
+    }
+  }
+}
+
+}  // namespace detail
+}  // namespace copool

@@ -1,0 +1,373 @@
+#include "core/caretaker.hpp"
+
+#include "core/backoff.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace copool::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+// How far the clock that stamps hand-outs may lag.
+constexpr duration stamp_lag = 10ms;
+// How long a waiter counts on a ping, clean-up or close before another connection is opened.
+constexpr duration patience = 100ms;
+// Handshakes take a core for milliseconds, on both sides.
+constexpr std::size_t most_opening = 16;
+constexpr duration longest_pause_with_waiters = 250ms;
+constexpr duration longest_pause = 5s;
+
+slot_state vacant_state() noexcept { return slot_state{}.with(mark::cold); }
+
+}  // namespace
+
+caretaker::caretaker(lender& base, chores& driver, instant now, std::uint32_t seed) noexcept
+    : base_{base}, driver_{driver}, random_{seed}, next_sweep_{now + limits().sweep_interval} {}
+
+double caretaker::jitter() noexcept { return std::uniform_real_distribution<>{}(random_); }
+
+void caretaker::review(instant now) {
+  base_.agenda_.clear();
+  base_.exhausted_.store(false);
+  if (base_.is_closed()) {
+    wind_down(now);
+    return;
+  }
+  if (now >= next_sweep_) sweep(now);
+  for (slot* each : slots()) look_after(*each, now);
+  // The turn in each lane makes every earlier waiter visible: see lender::admit().
+  in_each_lane(now, [](lane&) {});
+  // Growing comes first, so that a request with no time to wait still opens a connection.
+  if (!permanent_failure_) grow(now);
+  refuse_waiters(now);
+  if (overflow_since_sweep_.get() > 0) plan(next_sweep_);
+}
+
+void caretaker::look_after(slot& any, instant now) {
+  if (any.state().is_open()) plan(driver_.follow_up(any, now));
+  const slot_state seen = any.state();
+  if (seen.is(phase::doomed)) start_closing(any);
+  if (!seen.is_open() || (seen.has(mark::broken) && close_if_free(any, seen, now))) return;
+
+  plan(next_sweep_);
+  if (now < any.retire_at) {
+    plan(any.retire_at);
+  } else if (retire(any, now)) {
+    ++evicted_;
+  }
+  if (seen.is(phase::free) && seen.has(mark::overflow)) {
+    const instant end = any.changed_at.load(std::memory_order_relaxed) + limits().overflow_linger;
+    if (now >= end && !base_.has_waiters() && close_if_free(any, seen, now)) return;
+    plan(std::max(end, now + 1ms));
+  }
+  watch_hold(any, now);
+}
+
+// The fast path tells nobody when a hold begins, so warm slots are looked at once per
+// hold_warning. One that has stayed free that long goes cold, and an idle base then sleeps.
+void caretaker::watch_hold(slot& open, instant now) {
+  const duration allowed = limits().hold_warning;
+  slot_state seen = open.state();
+  if (allowed == duration::zero() || !seen.is_open() || seen.has(mark::cold)) return;
+
+  const instant due = seen.stamp() + allowed + stamp_lag;
+  if (now < due) {
+    plan(due);
+    return;
+  }
+  if (seen.is(phase::free) && open.replace(seen, seen.with(mark::cold))) return;
+  if (seen.is(phase::held) && seen.stamp() + allowed < now && !seen.has(mark::warned) &&
+      open.replace(seen, seen.with(mark::warned))) {
+    driver_.warn_long_hold(open, now - seen.stamp());
+  }
+  plan(now + allowed);
+}
+
+// Closes it now if it is free, and otherwise on its return. False if that was settled already.
+bool caretaker::retire(slot& open, instant now) {
+  const auto before = open.update([](slot_state seen) -> std::optional<slot_state> {
+    if (!seen.is_open() || seen.has(mark::retiring)) return std::nullopt;
+    return seen.is(phase::free) ? seen.in(phase::doomed) : seen.with(mark::retiring);
+  });
+  if (before && before->is(phase::free)) {
+    open.changed_at.store(now, std::memory_order_relaxed);
+    start_closing(open);
+  }
+  return before.has_value();
+}
+
+bool caretaker::close_if_free(slot& open, slot_state seen, instant now) {
+  if (!seen.is(phase::free) || !open.replace(seen, seen.in(phase::doomed))) return false;
+  open.changed_at.store(now, std::memory_order_relaxed);
+  start_closing(open);
+  return true;
+}
+
+void caretaker::start_closing(slot& doomed) {
+  doomed.update([](slot_state seen) { return seen.in(phase::closing); });
+  ++closed_;
+  if (doomed.state().has(mark::broken)) count_broken();
+  driver_.close(doomed);
+}
+
+void caretaker::sweep(instant now) {
+  const duration interval = limits().sweep_interval;
+  next_sweep_ += ((now - next_sweep_) / interval + 1) * interval;
+
+  const auto pooled = slots().first(std::min(slots().size(), limits().size));
+  auto kept = static_cast<std::size_t>(
+      std::ranges::count_if(pooled, [](const slot* each) { return each->state().is_open(); }));
+  const duration allowed = limits().idle_timeout;
+  for (slot* each : pooled) {
+    const slot_state seen = each->state();
+    const bool idle = allowed == duration::zero() || seen.stamp() + allowed <= now;
+    if (idle && kept > limits().min_size && close_if_free(*each, seen, now)) {
+      --kept;
+      ++evicted_;
+    }
+  }
+  if (const std::uint64_t count = overflow_since_sweep_.get(); count > 0) {
+    overflow_since_sweep_.reset();
+    driver_.warn_overflow(count);
+  }
+}
+
+void caretaker::wind_down(instant now) {
+  finished_ = in_each_lane(now, [&](lane& queue) {
+    const refusal reason = queue.empty() ? nullptr : base_.host_.refuse_closed();
+    while (waiter* oldest = queue.pop_oldest()) oldest->refuse(reason);
+  });
+  for (slot* each : slots()) {
+    retire(*each, now);
+    const auto owned = [](slot_state seen) { return seen.is_open() && !seen.has(mark::orphaned); };
+    if (owned(each->state()) && (now >= cut_off_at_ || driver_.is_expendable(*each))) {
+      driver_.cut_off(*each);
+      each->update([&](slot_state seen) { return seen.with(mark::orphaned, owned(seen)); });
+    }
+    const slot_state seen = each->state();
+    if (seen.is(phase::doomed)) start_closing(*each);
+    if (!seen.is(phase::vacant) && !seen.has(mark::orphaned)) finished_ = false;
+  }
+  if (!finished_ && now < cut_off_at_) plan(cut_off_at_);
+}
+
+census caretaker::take_census(instant now) {
+  census count;
+  for (const slot* each : slots()) {
+    const slot_state seen = each->state();
+    if (seen.is(phase::vacant)) continue;
+    ++(seen.has(mark::overflow) ? count.overflow_taken : count.taken);
+    if (seen.is(phase::opening)) {
+      ++count.coming;
+    } else if (seen.is(phase::free)) {
+      if (!base_.free_.is_fresh(*each, seen, now)) ++count.stale;
+    } else if (!seen.is(phase::held)) {
+      const instant given_up = each->changed_at.load(std::memory_order_relaxed) + patience;
+      if (now >= given_up) continue;
+      if (base_.has_waiters()) plan(given_up);
+      if (seen.is(phase::tending)) {
+        ++count.coming;
+      } else if (!seen.has(mark::overflow)) {
+        ++count.vacating;
+      }
+    }
+  }
+  return count;
+}
+
+void caretaker::grow(instant now) {
+  // A returner whose clock differs from this one may have left a slot here for a ping.
+  while (slot* fresh = base_.has_waiters() ? base_.free_.take(now) : nullptr) {
+    base_.offer(*fresh, now);
+    if (fresh->state().is(phase::free)) break;
+  }
+  const census count = take_census(now);
+  const std::size_t waiting = std::max<std::size_t>(base_.waiting(), now < probe_end_ ? 1 : 0);
+  const bool spare = base_.spare_wanted_.exchange(false);
+  const growth wanted = plan_growth(limits(), count, waiting, spare);
+
+  for (std::size_t i = 0; i < wanted.pings; ++i) start_ping(now);
+  if (const std::size_t opens = wanted.opens + wanted.overflow_opens; opens > 0) {
+    const std::size_t allowed = std::min(opens, opens_allowed(waiting > 0 || spare, now));
+    for (std::size_t i = 0; i < allowed; ++i) start_open(i >= wanted.opens);
+  }
+  const bool full = count.taken >= limits().size && count.overflow_taken >= limits().max_overflow;
+  base_.exhausted_.store(full && count.stale == 0);
+}
+
+// While connects fail, one is started per pause.
+std::size_t caretaker::opens_allowed(bool urgent, instant now) {
+  const std::size_t room = most_opening - opening_;
+  if (failures_ == 0 || room == 0) return room;
+  const duration pause =
+      backoff(failures_, urgent ? longest_pause_with_waiters : longest_pause, retry_jitter_);
+  const bool due = now >= last_attempt_ + pause;
+  if (due) last_attempt_ = now;
+  plan(last_attempt_ + pause);
+  return due ? 1 : 0;
+}
+
+void caretaker::start_ping(instant now) {
+  for (slot* each : slots()) {
+    slot_state seen = each->state();
+    if (!seen.is(phase::free) || base_.free_.is_fresh(*each, seen, now)) continue;
+    if (!each->replace(seen, seen.in(phase::tending).with(mark::cold))) continue;
+    each->changed_at.store(now, std::memory_order_relaxed);
+    plan(now + patience);
+    driver_.ping(*each);
+    return;
+  }
+  plan(now + 1ms);  // A request got there first.
+}
+
+void caretaker::start_open(bool overflow) {
+  const auto candidates = slots().subspan(overflow ? limits().size : 0);
+  const auto found = std::ranges::find_if(
+      candidates, [](const slot* each) { return each->state().is(phase::vacant); });
+  slot& chosen =
+      found != candidates.end()
+          ? **found
+          : base_.free_.add(driver_.make_slot(static_cast<std::uint32_t>(slots().size())));
+  chosen.update(
+      [&](slot_state) { return vacant_state().in(phase::opening).with(mark::overflow, overflow); });
+  ++opening_;
+  driver_.open(chosen);
+}
+
+template <std::invocable<lane&> Job>
+bool caretaker::in_each_lane(instant now, Job job) {
+  bool complete = true;
+  base_.for_each_lane(base_.made_.load(), [&](lane& queue) {
+    // A turn is short, unless its thread was preempted.
+    for (int attempt = 0; attempt < 16; ++attempt) {
+      if (queue.turn.try_run([&] { job(queue); })) return;
+    }
+    complete = false;
+  });
+  if (!complete) plan(now + 1ms);
+  return complete;
+}
+
+void caretaker::refuse_waiters(instant now) {
+  const refusal permanent = std::exchange(permanent_failure_, nullptr);
+  // Where connections still work they serve the queue, and a failure costs one waiter only.
+  const bool hopeless = permanent && std::ranges::none_of(slots(), [](slot* each) {
+                          return each->state().is_open();
+                        });
+  const lane* unlucky = permanent ? base_.oldest_lane(base_.occupied_.load()) : nullptr;
+  if (permanent) plan(now);  // Growth was put off.
+
+  refusal late;
+  in_each_lane(now, [&](lane& queue) {
+    for (bool next = hopeless || &queue == unlucky; next && !queue.empty(); next = hopeless) {
+      queue.pop_oldest()->refuse(permanent);
+    }
+    while (waiter* expired = queue.pop_expired(now)) {
+      if (!late) late = driver_.refuse_late();
+      ++timeouts_;
+      expired->refuse(late);
+    }
+    plan(queue.next_deadline());
+  });
+}
+
+void caretaker::opened(slot& opening, instant now) {
+  --opening_;
+  failures_ = 0;
+  probe_end_ = {};
+  ++created_;
+  if (opening.state().has(mark::overflow)) {
+    ++overflow_since_sweep_;
+    ++overflow_total_;
+  }
+  const duration lifetime = limits().max_lifetime;
+  opening.retire_at =
+      lifetime == duration::zero()
+          ? never
+          : now + std::chrono::duration_cast<duration>(lifetime * (1 - (jitter() / 10)));
+  opening.trusted_until.store(now + stamp_lag, std::memory_order_relaxed);
+  opening.update([&](slot_state seen) { return seen.in(phase::tending).stamped(now); });
+  base_.offer(opening, now);
+  base_.agenda_.visit_now();
+}
+
+void caretaker::open_failed(slot& opening, refusal permanent, instant now) {
+  --opening_;
+  ++errors_;
+  ++failures_;
+  last_attempt_ = now;
+  retry_jitter_ = jitter();
+  if (permanent) probe_end_ = {};
+  if (permanent && !base_.is_closed()) permanent_failure_ = std::move(permanent);
+  closed(opening);
+}
+
+void caretaker::pinged(slot& tending, instant now) {
+  if (!tending.state().has(mark::broken)) ++validated_;
+  tending.trusted_until.store(now + std::max(limits().ping_after, stamp_lag),
+                              std::memory_order_relaxed);
+  tending.update([](slot_state seen) { return seen.without(mark::suspect); });
+  base_.offer(tending, now);
+  base_.agenda_.visit_now();
+}
+
+void caretaker::closed(slot& closing) {
+  closing.update([](slot_state) { return vacant_state(); });
+  base_.agenda_.visit_now();
+}
+
+void caretaker::replaced(slot& owned) {
+  owned.update([](slot_state seen) { return seen.without(mark::broken); });
+  ++closed_;
+  ++created_;
+  count_broken();
+}
+
+// What broke one connection may have broken the others, so the free ones get a ping.
+void caretaker::count_broken() {
+  ++evicted_;
+  ++errors_;
+  for (slot* each : slots()) {
+    each->update([](slot_state seen) { return seen.with(mark::suspect, seen.is(phase::free)); });
+  }
+}
+
+void caretaker::probe_until(instant end) {
+  probe_end_ = end;
+  base_.agenda_.visit_now();
+}
+
+void caretaker::cut_off_at(instant deadline) {
+  cut_off_at_ = std::min(cut_off_at_, deadline);
+  permanent_failure_ = nullptr;  // It keeps the base alive.
+  base_.agenda_.visit_now();
+}
+
+base_stats caretaker::stats() const noexcept {
+  base_stats figures{.limit = limits().size,
+                     .waiting = base_.waiting(),
+                     .overflow_since_sweep = overflow_since_sweep_.get(),
+                     .overflow_total = overflow_total_.get(),
+                     .peak = base_.free_.peak(),
+                     .created = created_.get(),
+                     .closed = closed_.get(),
+                     .validated = validated_.get(),
+                     .evicted = evicted_.get(),
+                     .timeouts = timeouts_.get(),
+                     .errors = errors_.get()};
+  for (const slot* each : slots()) {
+    const slot_state seen = each->state();
+    if (!seen.is_open() || seen.has(mark::orphaned)) continue;
+    if (seen.has(mark::overflow)) {
+      ++figures.overflow_now;
+    } else {
+      ++(seen.is(phase::held) ? figures.in_use : figures.idle);
+    }
+  }
+  figures.open = figures.in_use + figures.idle;
+  return figures;
+}
+
+}  // namespace copool::detail

@@ -1,0 +1,92 @@
+#include "core/free_list.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace copool::detail {
+namespace {
+
+std::size_t next_serial() noexcept {
+  static std::atomic<std::size_t> serial{0};
+  return serial.fetch_add(1, std::memory_order_relaxed);
+}
+
+}  // namespace
+
+free_list::free_list(const rules& limits, agenda& visits) noexcept
+    : ping_after_{limits.ping_after},
+      hint_{next_serial() % hint_count},
+      rules_{limits},
+      agenda_{visits} {}
+
+slot* free_list::claim_any(instant now) noexcept {
+  for (slot* candidate : slots()) {
+    if (try_claim(*candidate, now)) return candidate;
+  }
+  slot* taken = take(now);
+  if (taken != nullptr) hand_out(*taken, now, false);
+  return taken;
+}
+
+slot* free_list::take(instant now) noexcept {
+  // Overflow slots are cold when free, and stand after the others.
+  for (const bool cold_too : {false, true}) {
+    for (slot* candidate : slots()) {
+      const auto taken = candidate->update([&](slot_state seen) -> std::optional<slot_state> {
+        if (!seen.is(phase::free) || (seen.has(mark::cold) && !cold_too)) return std::nullopt;
+        if (!is_fresh(*candidate, seen, now)) return std::nullopt;
+        candidate->changed_at.store(now, std::memory_order_relaxed);
+        return seen.in(phase::tending);
+      });
+      if (taken) return candidate;
+    }
+  }
+  return nullptr;
+}
+
+void free_list::hand_out(slot& owned, instant now, bool watched) noexcept {
+  const bool overflow_serves_one = rules_.size == 0 || rules_.overflow_linger == duration::zero();
+  bool was_cold = false;
+  owned.update([&](slot_state seen) {
+    was_cold = seen.has(mark::cold);
+    return seen.in(phase::held)
+        .stamped(now)
+        .without(mark::cold)
+        .without(mark::warned)
+        .with(mark::watched, watched)
+        .with(mark::retiring, overflow_serves_one && seen.has(mark::overflow));
+  });
+  // A ping vouches for one hand-out only.
+  owned.trusted_until.store(instant{}, std::memory_order_relaxed);
+  if (was_cold) note_warmed(now);
+}
+
+// A cold slot is handed out only when no warm one is free, and the fast path takes warm ones
+// alone. So the peak can be kept here, as the most slots that were ever warm at once.
+void free_list::note_warmed(instant now) noexcept {
+  const auto warm = static_cast<std::size_t>(std::ranges::count_if(slots(), [](const slot* each) {
+    const slot_state state = each->state();
+    return state.is_open() && !state.has(mark::cold);
+  }));
+  std::size_t highest = peak();
+  while (highest < warm && !peak_.compare_exchange_weak(highest, warm, std::memory_order_relaxed)) {
+  }
+  if (rules_.hold_warning > duration::zero()) agenda_.visit_by(now + rules_.hold_warning);
+}
+
+slot& free_list::add(std::unique_ptr<slot> vacant) {
+  const std::size_t index = owned_.size();
+  if (tables_.empty() || tables_.back().size() == index) {
+    std::vector<slot*> larger(std::max<std::size_t>(8, 2 * index));
+    std::ranges::copy(slots(), larger.begin());
+    tables_.push_back(std::move(larger));
+  }
+  slot& added = *owned_.emplace_back(std::move(vacant));
+  tables_.back()[index] = &added;
+  // Sequentially consistent: pairs with slots().
+  table_.store(tables_.back().data());
+  count_.store(index + 1);
+  return added;
+}
+
+}  // namespace copool::detail

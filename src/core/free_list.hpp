@@ -1,0 +1,91 @@
+#pragma once
+
+#include "core/agenda.hpp"
+#include "core/atomic.hpp"
+#include "core/rules.hpp"
+#include "core/slot.hpp"
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+namespace copool::detail {
+
+// A base's slots. A thread claims one with a CAS on that slot alone, starting at the one it
+// returned last, so threads that don't run short share no cache line that anyone writes.
+class free_list {
+ public:
+  free_list(const rules& limits, agenda& visits) noexcept;
+
+  // The fast path: the slot that this thread returned last, if it is free and fresh.
+  [[nodiscard]] slot* try_claim_last(instant now) noexcept {
+    const std::uint32_t index = last_returned[hint_];
+    const std::span<slot* const> all = slots();
+    return index < all.size() && try_claim(*all[index], now) ? all[index] : nullptr;
+  }
+
+  // The fast path back. Once it succeeds, nothing of the base is touched, since it may be gone.
+  [[nodiscard]] bool try_put_back(slot& held) const noexcept {
+    last_returned[hint_] = held.index;
+    slot_state seen = held.state();
+    return seen.is_unmarked(phase::held) && held.replace(seen, seen.in(phase::free));
+  }
+
+  // Any free slot that needs no ping, as `held`.
+  [[nodiscard]] slot* claim_any(instant now) noexcept;
+  // The same as `tending`. Warm slots come first and overflow last.
+  [[nodiscard]] slot* take(instant now) noexcept;
+  // Starts a hold of a slot that the caller owns.
+  void hand_out(slot& owned, instant now, bool watched) noexcept;
+
+  // Whether it can be handed out without a ping.
+  [[nodiscard]] bool is_fresh(const slot& candidate, slot_state state, instant now) const noexcept {
+    return !state.has(mark::suspect) && !state.has(mark::broken) &&
+           (used_lately(state, now) ||
+            now < candidate.trusted_until.load(std::memory_order_relaxed));
+  }
+
+  [[nodiscard]] std::span<slot* const> slots() const noexcept {
+    // Sequentially consistent: pairs with add(), and publishes the table and its slots. The count
+    // is read first and written last, so the table is at least that long.
+    const std::size_t count = count_.load();
+    return {table_.load(), count};
+  }
+
+  // The caretaker's alone.
+  slot& add(std::unique_ptr<slot> vacant);
+
+  [[nodiscard]] std::size_t peak() const noexcept { return peak_.load(std::memory_order_relaxed); }
+
+ private:
+  // Bases that share an entry only lose the hint.
+  static constexpr std::size_t hint_count = 256;
+  static constinit inline thread_local std::array<std::uint32_t, hint_count> last_returned{};
+
+  [[nodiscard]] bool used_lately(slot_state state, instant now) const noexcept {
+    return std::max(now - state.stamp(), duration::zero()) < ping_after_;
+  }
+
+  [[nodiscard]] bool try_claim(slot& candidate, instant now) const noexcept {
+    slot_state seen = candidate.state();
+    return seen.is_unmarked(phase::free) && used_lately(seen, now) &&
+           candidate.replace(seen, slot_state{}.in(phase::held).stamped(now));
+  }
+
+  void note_warmed(instant now) noexcept;
+
+  atomic<slot**> table_{nullptr};
+  atomic<std::size_t> count_{0};
+  const duration ping_after_;
+  const std::size_t hint_;
+  const rules& rules_;
+  agenda& agenda_;
+  atomic<std::size_t> peak_{0};
+  std::vector<std::unique_ptr<slot>> owned_;
+  // Outgrown tables stay, since readers may be in them. Each is half the size of the next.
+  std::vector<std::vector<slot*>> tables_;
+};
+
+}  // namespace copool::detail

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "core/slot.hpp"
+#include "core/time.hpp"
+#include "core/timer_wheel.hpp"
+
+#include <copool/error.hpp>
+
+#include <memory>
+
+namespace copool::detail {
+
+// Why waiters get no connection. Many share one, and it keeps their base alive until they resume.
+using refusal = std::shared_ptr<const error>;
+
+// A request in a lane. Exactly one of its three outcomes is called, on any thread, and the lane
+// doesn't touch it afterwards. The first two must neither block nor run the requester's code.
+class waiter : private timer {
+ public:
+  waiter() = default;
+  waiter(const waiter&) = delete;
+  waiter& operator=(const waiter&) = delete;
+  virtual ~waiter() = default;
+
+  virtual void grant(slot& held) noexcept = 0;
+  // A null reason: it was withdrawn.
+  virtual void refuse(refusal reason) noexcept = 0;
+  // Its event loop is being destroyed, so it can't resume.
+  virtual void abandon() noexcept = 0;
+
+  // The event loop that it resumes on.
+  [[nodiscard]] virtual const void* loop() const noexcept = 0;
+
+  [[nodiscard]] instant arrived() const noexcept { return arrived_; }
+
+ private:
+  friend class lane;
+  friend class lender;
+
+  waiter* newer_ = nullptr;
+  waiter* older_ = nullptr;
+  lane* lane_ = nullptr;
+  instant arrived_;
+};
+
+}  // namespace copool::detail

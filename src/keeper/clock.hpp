@@ -1,0 +1,18 @@
+#pragma once
+
+#include "core/time.hpp"
+
+#include <ctime>
+
+namespace copool::detail {
+
+inline instant precise_now() noexcept { return std::chrono::steady_clock::now(); }
+
+// The same clock, up to 10 ms behind, and several times cheaper to read.
+inline instant coarse_now() noexcept {
+  timespec time;  // NOLINT(*-member-init): the call fills it.
+  ::clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+  return instant{std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec}};
+}
+
+}  // namespace copool::detail

@@ -1,0 +1,104 @@
+#include "pool/listener.hpp"
+
+#include "pool/pool_state.hpp"
+#include "pool/turn.hpp"
+#include "pool/waiting.hpp"
+
+#include <copool/types.hpp>
+
+#include <utility>
+
+namespace copool::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+error unsubscribed() {
+  return {errc::detached, "the subscription is empty, destroyed or moved from"};
+}
+
+bool is_outage(std::error_code code) noexcept {
+  return code == errc::acquire_timeout || code == errc::connection_lost ||
+         code == errc::outcome_unknown;
+}
+
+expected<std::string> listen_sql(const std::vector<std::string>& channels) {
+  if (channels.empty()) return error{errc::bad_argument, "listen() needs a channel"};
+  try {
+    std::string sql;
+    for (const std::string& each : channels) sql += "LISTEN " + quote_identifier(each) + ';';
+    return sql;
+  } catch (const error& bad_name) {
+    return bad_name;
+  }
+}
+
+}  // namespace
+
+listener::listener(acquire_request request, std::string listen_sql)
+    : pool_{request.set().pool().shared_from_this()},
+      request_{std::move(request)},
+      listen_sql_{std::move(listen_sql)} {}
+
+task<subscription> listener::subscribe(acquire_request request, std::vector<std::string> channels) {
+  expected<std::string> sql = listen_sql(channels);
+  if (!sql) co_return sql.error();
+  auto source = std::make_shared<listener>(std::move(request), *std::move(sql));
+  const expected<void> listening = co_await source->connect();
+  if (!listening) co_return listening.error();
+  co_return subscription{std::move(source)};
+}
+
+task<void> listener::connect() {
+  expected<lease> conn = co_await acquire<nothrow>(request_.clone());
+  if (!conn) co_return conn.error();
+  conn->session_->only_listens.store(true, std::memory_order_relaxed);
+  expected<void> listening = co_await conn->script<nothrow>(listen_sql_);
+  if (listening && !stopped_) lease_ = *std::move(conn);
+  co_return listening;
+}
+
+task<notification> listener::receive() {
+  const ticket access = lease_.make_ticket();
+  turn mine{access, 0ms};
+  const expected<void> entered = co_await mine.enter();
+  if (!entered) co_return entered.error();
+  for (connection& link = mine.talk().link();; link.read_idle()) {
+    if (std::optional<notification> next = link.take_notification()) co_return *std::move(next);
+    if (link.is_lost()) co_return mine.loss();
+    const expected<void> woken = co_await mine.wait(progress::needs_input);
+    if (!woken) co_return woken.error();
+  }
+}
+
+task<notification> listener::next() {
+  if (awaited_.exchange(true)) co_return error{errc::busy, "the subscription is already awaited"};
+  const std::unique_ptr<std::atomic<bool>, void (*)(std::atomic<bool>*)> done{
+      &awaited_, [](std::atomic<bool>* flag) { flag->store(false); }};
+  if (lease_) {
+    expected<notification> received = co_await receive();
+    if (!is_outage(received.code())) co_return received;
+    lease_.release();
+  }
+  while (!stopped_) {
+    const expected<void> listening = co_await connect();
+    if (listening) co_return notification{.missed = true};
+    if (!is_outage(listening.code())) co_return listening.error();
+    co_await sleep_for(50ms);
+  }
+  co_return unsubscribed();
+}
+
+void listener::stop() noexcept {
+  stopped_ = true;
+  lease_.release();
+}
+
+task<notification> next_notification(std::shared_ptr<listener> source) {
+  if (!source) co_return unsubscribed();
+  co_return co_await source->next();
+}
+
+void unsubscribe(listener& source) noexcept { source.stop(); }
+
+}  // namespace copool::detail

@@ -1,0 +1,69 @@
+#include "pool/loops.hpp"
+
+#include "pool/pool_state.hpp"
+
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+namespace copool::detail {
+namespace {
+
+// Locked only to construct a pool or to destroy a loop.
+struct registry {
+  std::mutex guard;
+  std::vector<std::weak_ptr<pool_state>> pools;
+
+  // Never destroyed, because a static io_context may be older.
+  static registry& get() {
+    static auto* const instance = new registry;
+    return *instance;
+  }
+};
+
+// A new loop can have the address of an old one, so threads forget theirs whenever any ends.
+// Whatever hands a thread the new loop also orders this before it.
+std::atomic<std::uint64_t> loops_ended{0};
+
+class loop_service final : public net::execution_context::service {
+ public:
+  using key_type = loop_service;
+  static inline net::execution_context::id id;
+
+  explicit loop_service(net::execution_context& loop) : service{loop} {}
+
+ private:
+  void shutdown() override {
+    loops_ended.fetch_add(1, std::memory_order_relaxed);
+    std::vector<std::weak_ptr<pool_state>> pools;
+    {
+      const std::scoped_lock lock{registry::get().guard};
+      pools = registry::get().pools;
+    }
+    for (const auto& each : pools) {
+      if (const std::shared_ptr<pool_state> alive = each.lock()) alive->forget_loop(context());
+    }
+  }
+};
+
+}  // namespace
+
+void register_pool(std::weak_ptr<pool_state> added) {
+  registry& all = registry::get();
+  const std::scoped_lock lock{all.guard};
+  std::erase_if(all.pools, [](const auto& each) { return each.expired(); });
+  all.pools.push_back(std::move(added));
+}
+
+void register_loop(net::execution_context& loop) {
+  using sighting = std::pair<const void*, std::uint64_t>;
+  static constinit thread_local sighting last{};
+  const sighting present{&loop, loops_ended.load(std::memory_order_relaxed)};
+  if (present == last) return;
+  net::use_service<loop_service>(loop);
+  last = present;
+}
+
+}  // namespace copool::detail

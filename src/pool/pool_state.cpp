@@ -1,0 +1,85 @@
+#include "pool/pool_state.hpp"
+
+#include "keeper/clock.hpp"
+#include "pool/loops.hpp"
+
+#include <thread>
+#include <utility>
+
+namespace copool::detail {
+
+pool_state::pool_state(pool_config config)
+    : started_at_{precise_now()},
+      on_statement_{std::move(config.on_statement)},
+      events_{std::move(config.on_event)},
+      keeper_{config.timers} {
+  if (config.sweep_interval.count() <= 0) {
+    throw error{errc::bad_config, "sweep_interval: must be positive"};
+  }
+  for (base_config& each : config.bases) {
+    if (each.name.empty()) {
+      throw error{errc::bad_config, "bases[" + std::to_string(bases_.size()) + "]: name: is empty"};
+    }
+    base& added = *bases_.emplace_back(
+        std::make_unique<base>(*this, std::move(each), bounded(config.sweep_interval)));
+    if (!by_name_.emplace(added.config.name, &added).second) {
+      throw bad_config(added.config.name, "name", "is used twice");
+    }
+  }
+  for_each_set([this](connection_set&) { begin_closing_work(); });
+}
+
+void pool_state::start() {
+  register_pool(weak_from_this());
+  for (const auto& each : bases_) {
+    if (each->config.min_size > 0) each->pooled.lends().visits().visit_now();
+  }
+}
+
+void pool_state::stop() noexcept {
+  using namespace std::chrono_literals;
+  const instant limit = precise_now() + closing_allowance;
+  begin_close(instant{});
+  while (!has_closed() && precise_now() < limit) std::this_thread::sleep_for(200us);
+  keeper_.stop();
+  errands_.stop(precise_now() + 100ms);
+  for_each_set([](connection_set& each) { each.drop_anchors(); });
+  events_.stop();
+}
+
+base* pool_state::find(std::string_view name) const noexcept {
+  const auto found = by_name_.find(name);
+  return found != by_name_.end() ? found->second : nullptr;
+}
+
+void pool_state::trace(const statement_trace& seen) const noexcept {
+  try {
+    on_statement_(seen);
+  } catch (...) {  // NOLINT(bugprone-empty-catch): a committed statement must not appear to fail.
+  }
+}
+
+bool pool_state::run_errand(std::function<void()> job) noexcept {
+  return keeper_.post([this, work = std::move(job)]() mutable { errands_.run(std::move(work)); });
+}
+
+refusal pool_state::make_refusal(error why) {
+  const auto kept = std::make_shared<std::pair<error, std::shared_ptr<pool_state>>>(
+      std::move(why), shared_from_this());
+  return {kept, &kept->first};
+}
+
+void pool_state::forget_loop(net::execution_context& loop) noexcept {
+  for_each_set([&](connection_set& each) { each.forget_loop(&loop); });
+}
+
+void pool_state::begin_close(instant cut_off_at) noexcept {
+  closing_.store(true);
+  for_each_set([](connection_set& each) { each.lends().close(); });
+  closing_flag_.raise();
+  keeper_.post([this, cut_off_at] {
+    for_each_set([&](connection_set& each) { each.cut_off_at(cut_off_at); });
+  });
+}
+
+}  // namespace copool::detail

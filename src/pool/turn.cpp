@@ -1,0 +1,196 @@
+#include "pool/turn.hpp"
+
+#include "keeper/clock.hpp"
+#include "pool/connection_set.hpp"
+#include "pool/messages.hpp"
+#include "pool/pool_state.hpp"
+#include "pool/waiting.hpp"
+#include "postgres/diagnostics.hpp"
+
+#include <asio/post.hpp>
+#include <asio/redirect_error.hpp>
+#include <asio/this_coro.hpp>
+
+#include <utility>
+
+namespace copool::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+error detached() { return {errc::detached, "the lease is empty, released or moved from"}; }
+
+}  // namespace
+
+turn::turn(const ticket& access, std::optional<std::chrono::milliseconds> timeout) noexcept
+    : access_{access} {
+  if (!access_.target) return;
+  limit_to(timeout);
+  if (target().set.is_traced()) started_at_ = precise_now();
+}
+
+turn::~turn() {
+  if (!inside_) return;
+  if (unfinished_) talk().abandon(true);
+  target().leave();
+}
+
+void turn::limit_to(std::optional<std::chrono::milliseconds> timeout) noexcept {
+  const std::chrono::milliseconds limit = timeout.value_or(target().set.config().query_timeout);
+  deadline_ = limit == 0ms ? never : precise_now() + bounded(limit);
+}
+
+std::optional<error> turn::interruption() const {
+  if (target().door.lease() != access_.lease) return detached();
+  if (deadline_ == never || precise_now() < deadline_) return std::nullopt;
+  return error{errc::query_timeout,
+               "the statement passed its deadline and is being cancelled; unless it was inside a "
+               "transaction, it may have committed"};
+}
+
+task<void> turn::enter() {
+  if (!access_.target) co_return detached();
+  // The pool is inside for microseconds, or else for a cancellation or a reconnect. Asking again
+  // is enough for something so rare, and leaves it nothing to call on a loop that may be gone.
+  for (duration pause = 20us; !inside_; pause = std::min<duration>(2 * pause, 2ms)) {
+    const gate::entry entry = target().door.enter(access_.lease);
+    if (entry == gate::entry::detached) co_return detached();
+    if (entry == gate::entry::busy) {
+      co_return error{errc::busy, "another operation is under way on this lease"};
+    }
+    inside_ = entry == gate::entry::entered;
+    if (is_cut_off()) co_return pool_closed();
+    if (inside_) break;
+    if (auto stopped = interruption()) co_return *std::move(stopped);
+    co_await sleep_for(pause);
+  }
+  target().mark_settled();
+  for (;;) {
+    if (auto refused = talk().admit(access_.within.get())) co_return *std::move(refused);
+    if (talk().has_request() || !talk().link().is_sealed()) co_return expected<void>{};
+    // The reply to a clean-up, or the rest of a stream that was dropped.
+    const expected<progress> drained = co_await drive(nullptr, false);
+    if (!drained) co_return drained.error();
+  }
+}
+
+task<void> turn::wait(progress need) {
+  if (auto stopped = interruption()) co_return *std::move(stopped);
+  auto& socket = target().socket.bind(co_await net::this_coro::executor, talk().link().socket());
+  bool aborted = false;
+  if (need == progress::needs_input && deadline_ == never) {
+    std::error_code outcome;
+    co_await socket.async_wait(net::posix::descriptor_base::wait_read,
+                               net::redirect_error(net::use_awaitable, outcome));
+    aborted = outcome == net::error::operation_aborted;
+  } else {
+    aborted = !co_await wait_for_socket(socket, need == progress::needs_either, deadline_);
+  }
+  // An interruption that was meant for an earlier lease aborts the wait too, and means nothing.
+  if (aborted) {
+    const net::cancellation_state cancellation = co_await net::this_coro::cancellation_state;
+    if (cancellation.cancelled() != net::cancellation_type::none) co_return cancelled();
+  }
+  co_return expected<void>{};
+}
+
+void turn::check_connection() {
+  connection& link = talk().link();
+  if (link.is_lost() || !target().state().has(mark::broken)) return;
+  if (!link.has_batch()) link.read_idle();
+  link.give_up("the server closed the connection");
+}
+
+error turn::loss() const {
+  if (is_cut_off()) return pool_closed();
+  return lost_connection(talk().link().loss(), false);
+}
+
+task<progress> turn::perform(const request* work, bool send_only) {
+  if (work != nullptr) {
+    if (auto refused = talk().submit(*work)) return fail_with<progress>(*std::move(refused));
+  }
+  unfinished_ = true;
+  return drive(work, send_only);
+}
+
+net::awaitable<void> turn::yield() {
+  unfinished_ = true;
+  return net::post(net::use_awaitable);
+}
+
+task<progress> turn::drive(const request* work, bool send_only) {
+  unfinished_ = true;
+  for (bool reconnected = false; talk().link().is_sealed() || talk().has_request();) {
+    if (talk().link().is_sealed()) {
+      progress state = talk().link().advance(false);
+      for (; is_waiting(state) && !send_only; state = talk().link().advance(true)) {
+        const expected<void> woken = co_await wait(state);
+        if (!woken) co_return woken.error();
+      }
+      if (state != progress::done) {
+        unfinished_ = false;
+        co_return state;
+      }
+      talk().conclude();
+      target().lends.vouch_for(target(), coarse_now());
+      continue;
+    }
+    check_connection();
+    if (!talk().link().is_lost()) {
+      talk().send();
+    } else if (std::exchange(reconnected, true) || !talk().may_reconnect() ||
+               target().lends.is_closed()) {
+      talk().fail(std::exchange(target().reconnect_failure, {}).value_or(loss()));
+    } else {
+      const expected<void> back = co_await reconnect(work);
+      if (!back) co_return back.error();
+    }
+  }
+  unfinished_ = false;
+  std::optional<error> failure = talk().take_failure();
+  if (!failure) co_return progress::done;
+  if (failure->code() == errc::connection_lost && is_cut_off()) co_return pool_closed();
+  co_return *std::move(failure);
+}
+
+task<void> turn::reconnect(const request* work) {
+  // This operation may be cancelled while the pool is inside, so it leaves nothing of its own
+  // there.
+  if (work != nullptr) talk().withdraw();
+  inside_ = !target().set.reconnect(target());
+  if (inside_) co_return pool_closed();
+  const expected<void> entered = co_await enter();
+  if (!entered) co_return entered.error();
+  unfinished_ = true;
+  if (work != nullptr) {
+    if (auto refused = talk().submit(*work)) co_return *std::move(refused);
+  }
+  co_return expected<void>{};
+}
+
+void turn::trace_attached(const error* failure) const noexcept {
+  if (inside_) trace_since(target().attached_at, {&talk().attached_statement(), 1}, failure);
+}
+
+void turn::trace_since(instant start, std::span<const statement> statements,
+                       const error* failure) const noexcept {
+  if (!inside_ || !target().set.is_traced()) return;
+  const std::vector<result>& results = talk().results();
+  const holder_card::content who = target().holder.read();
+  statement_trace seen{.base = target().set.config().name,
+                       .label = who.label,
+                       .session = who.session,
+                       .sql = {},
+                       .wait = target().waited,
+                       .duration = precise_now() - start,
+                       .sqlstate = failure != nullptr ? failure->sqlstate() : std::string_view{},
+                       .error = failure != nullptr ? failure->code() : std::error_code{}};
+  for (std::size_t i = 0; i < statements.size(); ++i) {
+    seen.sql = statements[i].text;
+    seen.rows = failure == nullptr && i < results.size() ? results[i].affected_rows() : 0;
+    target().set.pool().trace(seen);
+  }
+}
+
+}  // namespace copool::detail

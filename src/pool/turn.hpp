@@ -1,0 +1,71 @@
+#pragma once
+
+#include "pool/session.hpp"
+#include "postgres/request.hpp"
+
+#include <copool/detail/ticket.hpp>
+#include <copool/form.hpp>
+
+#include <chrono>
+#include <optional>
+#include <span>
+
+namespace copool::detail {
+
+// One operation's stay inside a session's gate. However the operation ends, even by the
+// destruction of its coroutine, the turn gives up what is still in flight and leaves.
+class turn {
+ public:
+  // With no time-out, the base's applies.
+  turn(const ticket& access, std::optional<std::chrono::milliseconds> timeout) noexcept;
+  turn(const turn&) = delete;
+  turn& operator=(const turn&) = delete;
+  ~turn();
+
+  // Completes when earlier work is out of the way, and the ticket is still good.
+  task<void> enter();
+  // The rest needs a successful enter().
+
+  [[nodiscard]] session& target() const noexcept { return *access_.target; }
+  [[nodiscard]] conversation& talk() const noexcept { return target().talk; }
+
+  // Drives the pending request until it is done or has something for its caller. A request that
+  // isn't attached must be given, and is submitted here.
+  // With `send_only`, it doesn't wait for the reply.
+  task<progress> perform(const request* work, bool send_only = false);
+  // Lets the executor's other work run.
+  net::awaitable<void> yield();
+  // Waits for the socket.
+  task<void> wait(progress need);
+
+  // The statement's time-out, for the calls on a stream or COPY.
+  void limit_to(std::optional<std::chrono::milliseconds> timeout) noexcept;
+  // Notes that the server has hung up, if the keeper has seen that.
+  void check_connection();
+  [[nodiscard]] error loss() const;
+
+  // Tells the tracing hook, if there is one.
+  void trace(std::span<const statement> statements, const error* failure) const noexcept {
+    trace_since(started_at_, statements, failure);
+  }
+  void trace_attached(const error* failure) const noexcept;
+  [[nodiscard]] instant started_at() const noexcept { return started_at_; }
+
+ private:
+  task<progress> drive(const request* work, bool send_only);
+  task<void> reconnect(const request* work);
+  [[nodiscard]] bool is_cut_off() const noexcept {
+    return target().is_cut_off.load(std::memory_order_relaxed);
+  }
+  [[nodiscard]] std::optional<error> interruption() const;
+  void trace_since(instant start, std::span<const statement> statements,
+                   const error* failure) const noexcept;
+
+  const ticket& access_;
+  instant started_at_;  // Only if the pool is traced.
+  instant deadline_ = never;
+  bool inside_ = false;
+  bool unfinished_ = false;  // Leaving now abandons work.
+};
+
+}  // namespace copool::detail

@@ -1,0 +1,153 @@
+#include "postgres/conninfo.hpp"
+
+#include "postgres/diagnostics.hpp"
+#include "postgres/sql_text.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <memory>
+#include <new>
+#include <utility>
+
+namespace copool::detail {
+namespace {
+
+using parameters = std::vector<connect_parameters::parameter>;
+
+// Together these find a vanished host in about a minute.
+constexpr std::array<std::pair<const char*, const char*>, 4> tcp_defaults{
+    {{"keepalives_idle", "30"},
+     {"keepalives_interval", "10"},
+     {"keepalives_count", "3"},
+     {"tcp_user_timeout", "60000"}}};
+
+parameters take_options(PQconninfoOption* owned) {
+  const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> guard{owned, PQconninfoFree};
+  if (owned == nullptr) throw std::bad_alloc{};
+  parameters set;
+  for (const PQconninfoOption* each = owned; each->keyword != nullptr; ++each) {
+    if (each->val != nullptr) set.push_back({each->keyword, each->val});
+  }
+  return set;
+}
+
+std::string_view value_of(const parameters& set, std::string_view keyword) {
+  const auto found = std::ranges::find(set, keyword, &connect_parameters::parameter::keyword);
+  return found != set.end() ? found->value : std::string_view{};
+}
+
+// libpq quotes what it can't parse, and a mistyped password can end up in any part.
+[[noreturn]] void reject(const base_config& base, std::string why) {
+  const bool may_hold_password = base.conninfo.find("pass") != std::string::npos ||
+                                 base.conninfo.find('@') != std::string::npos;
+  const std::size_t equals = why.find("\"=\"");
+  const std::size_t first = why.find('"', equals == why.find('"') ? equals + 3 : 0);
+  if (may_hold_password && first != std::string::npos) {
+    why.replace(first, why.rfind('"') + 1 - first, "(text hidden)");
+  }
+  throw bad_config(base.name, "conninfo", why);
+}
+
+bool has_stray_at_sign(std::string_view conninfo) {
+  if (!conninfo.starts_with("postgres://") && !conninfo.starts_with("postgresql://")) return false;
+  std::string_view rest = conninfo.substr(conninfo.find("//") + 2);
+  rest.remove_prefix(std::min(rest.find_first_of("@/"), rest.size()));
+  return rest.size() > 1 && rest.substr(1, rest.find('?') - 1).find('@') != std::string_view::npos;
+}
+
+parameters parse(const base_config& base) {
+  if (base.conninfo.find('\0') != std::string::npos) reject(base, "contains a NUL");
+  if (has_stray_at_sign(base.conninfo)) {
+    reject(base,
+           "has a stray @: in a URI's user, password or database, write @ as %40 and / as %2F");
+  }
+  char* problem = nullptr;
+  PQconninfoOption* options = PQconninfoParse(base.conninfo.c_str(), &problem);
+  const std::unique_ptr<char, void (*)(void*)> guard{problem, PQfreemem};
+  if (problem != nullptr) reject(base, single_line(problem));
+  parameters given = take_options(options);
+
+  for (std::string_view ports = value_of(given, "port"); !ports.empty();) {
+    const std::string_view port = ports.substr(0, ports.find(','));
+    ports.remove_prefix(std::min(port.size() + 1, ports.size()));
+    std::uint16_t number = 0;
+    const char* end = port.data() + port.size();
+    if (!port.empty() && (std::from_chars(port.data(), end, number).ptr != end || number == 0)) {
+      reject(base, "has a port that is no number from 1 to 65535");
+    }
+  }
+  return given;
+}
+
+// What libpq makes of `given` with the environment and the service file. A port that is no number
+// stops the attempt after every other value is checked, and before any host is looked up.
+parameters resolve(const base_config& base, parameters given) {
+  constexpr std::string_view no_port = "copool_probe";
+  given.push_back({"port", std::string{no_port}});
+  const connection_handle probe = start_connecting(given);
+  const std::string problem = single_line(PQerrorMessage(probe.get()));
+  if (problem.find(no_port) == std::string::npos) reject(base, problem);
+  return take_options(PQconninfo(probe.get()));
+}
+
+void append_option(std::string& options, std::string_view text) {
+  for (const char each : text) {
+    if (each == '\\' || each == ' ' || (each >= '\t' && each <= '\r')) options += '\\';
+    options += each;
+  }
+}
+
+}  // namespace
+
+error bad_config(std::string_view base, std::string_view field, std::string_view why) {
+  std::string message = "base \"" + std::string{base} + "\": ";
+  return {errc::bad_config, message.append(field).append(": ").append(why)};
+}
+
+connection_handle start_connecting(const parameters& parameters) {
+  std::vector<const char*> keywords;
+  std::vector<const char*> values;
+  for (const auto& [keyword, value] : parameters) {
+    keywords.push_back(keyword.c_str());
+    values.push_back(value.c_str());
+  }
+  keywords.push_back(nullptr);
+  values.push_back(nullptr);
+  connection_handle started{PQconnectStartParams(keywords.data(), values.data(), 0)};
+  if (!started) throw std::bad_alloc{};
+  return started;
+}
+
+connect_parameters::connect_parameters(const base_config& base) : all_{parse(base)} {
+  const parameters effective = resolve(base, all_);
+  const auto add_default = [&](const char* keyword, const std::string& value) {
+    if (value_of(effective, keyword).empty()) all_.push_back({keyword, value});
+  };
+  add_default("fallback_application_name", base.name);
+  for (const auto& [keyword, value] : tcp_defaults) add_default(keyword, value);
+  all_.push_back({"client_encoding", "UTF8"});
+
+  std::string options{value_of(effective, "options")};
+  for (const auto& [name, value] : base.settings) {
+    if (name.empty() || name.find('=') != std::string::npos ||
+        (name + value).find('\0') != std::string::npos) {
+      throw bad_config(base.name, "settings", "a name is empty or has =, or there is a NUL");
+    }
+    if (sql_token{name}.is("client_encoding") && !sql_token{value}.is_any({"utf8", "utf-8"})) {
+      throw bad_config(base.name, "settings", "client_encoding is always UTF8");
+    }
+    // libpq sends an application_name of its own, which would win over an option.
+    if (sql_token{name}.is("application_name")) all_.push_back({"application_name", value});
+    options += " -c ";
+    append_option(options, name + '=' + value);
+  }
+  if (!base.settings.empty()) all_.push_back({"options", std::move(options)});
+
+  const std::string_view timeout = value_of(effective, "connect_timeout");
+  int seconds = 0;
+  std::from_chars(timeout.data(), timeout.data() + timeout.size(), seconds);
+  if (seconds > 0) timeout_ = std::chrono::seconds{seconds};
+}
+
+}  // namespace copool::detail

@@ -1,0 +1,290 @@
+// What holders ask for, and how it is sent. conversation_replies.cpp has what comes back.
+
+#include "postgres/conversation.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace copool::detail {
+
+void conversation::clean_up::merge(const clean_up& other) noexcept {
+  if (other.rollback_depth) {
+    rollback_depth =
+        std::min(rollback_depth.value_or(*other.rollback_depth), *other.rollback_depth);
+  }
+  reset = reset || other.reset;
+  foreign_statements = foreign_statements || other.foreign_statements;
+}
+
+void conversation::attach(opened_connection fresh) {
+  link_ = std::move(fresh.link);
+  after_reset_ = fresh.after_reset;
+  status_ = PQTRANS_IDLE;
+  owed_ = {};
+  in_flight_ = {};
+  failed_clean_ups_ = 0;
+  layout_.reset();
+  needs_cancel_ = false;
+  set_up_sent_ = false;
+  settings_applied_ = false;
+}
+
+bool conversation::in_transaction() const noexcept {
+  return status_ != PQTRANS_IDLE && owed_.rollback_depth != 0U;
+}
+
+void conversation::reclaim() noexcept {
+  if (!std::exchange(lent_, false)) return;
+  if (!link_->reclaim()) link_->give_up("the native handle was left busy or broken");
+  status_ = PQtransactionStatus(link_->handle());
+  if (status_ == PQTRANS_IDLE && levels_.has_started(0)) levels_.pop_to(0, scope::fate::detached);
+}
+
+PGconn* conversation::lend() noexcept {
+  lent_ = was_lent_ = holder_sent_ = holder_ran_ = floats_were_reset_ = true;
+  link_->lend();
+  return link_->handle();
+}
+
+void conversation::notice_drops() noexcept {
+  // Cancelling inside a transaction would fail it, so there the rows are skipped instead.
+  if (attachment_ && !attachment_->is_open()) drop_attachment(levels_.empty() && !in_transaction());
+  // While a batch of the holder's is out, it isn't known which levels have started.
+  const std::optional<std::size_t> dropped = levels_.outermost_dropped();
+  if (!dropped) return;
+  if (!layout_) {
+    reclaim();
+    roll_back(*dropped, scope::fate::detached);
+  } else if (!layout_->is_awaited) {
+    needs_cancel_ = true;
+  }
+}
+
+void conversation::drop_attachment(bool cancel) noexcept {
+  attachment_->settle(scope::fate::detached);
+  const bool is_copy_in = request_ && request_->mode == request_mode::copy_in;
+  attachment_.reset();
+  discard_batch(cancel || is_copy_in);
+}
+
+void conversation::discard_batch(bool cancel) noexcept {
+  request_.reset();
+  if (!layout_) return;
+  layout_->is_awaited = false;
+  link_->discard_rest();
+  needs_cancel_ = needs_cancel_ || cancel;
+}
+
+void conversation::abandon(bool cancelled) noexcept {
+  levels_.excuse(cancelled);
+  if (attachment_) drop_attachment(true);
+  discard_batch(true);
+}
+
+std::optional<error> conversation::admit(const scope* within) {
+  reclaim();
+  notice_drops();
+  levels_.excuse(false);
+  if (attachment_ && attachment_.get() != within) {
+    return error{errc::busy, "a stream or COPY is under way on this lease"};
+  }
+  if (within == nullptr || within->is_open()) return std::nullopt;
+  if (within->state() == scope::fate::aborted) {
+    return error{link_->is_lost() ? errc::connection_lost : errc::detached,
+                 "an earlier failure has ended this transaction, stream or COPY"};
+  }
+  return error{errc::detached, "this transaction, stream or COPY has ended"};
+}
+
+expected<std::shared_ptr<scope>> conversation::begin(const scope* within,
+                                                     transaction_options options) {
+  if (within == nullptr && (!levels_.empty() || in_transaction())) {
+    return error{errc::busy, "a transaction is open on this lease already: use savepoint()"};
+  }
+  return levels_.push(options);
+}
+
+void conversation::roll_back(std::size_t depth, scope::fate fate) noexcept {
+  if (levels_.has_started(depth) && status_ != PQTRANS_IDLE) owed_.merge({.rollback_depth = depth});
+  levels_.pop_to(depth, fate);
+}
+
+std::optional<error> conversation::submit(const request& work) {
+  kinds_.clear();
+  for (const statement& each : work.statements) {
+    const expected<statement_kind> kind = check_statement(each, work.mode);
+    if (kind) {
+      kinds_.push_back(*kind);
+    } else if (work.statements.size() == 1) {
+      return kind.error();
+    } else {
+      return error{kind.code(),
+                   "statement " + std::to_string(kinds_.size()) + ": " + kind.error().what(),
+                   {.statement = kinds_.size()}};
+    }
+  }
+  request_ = work;
+  set_up_sent_ = false;
+  return std::nullopt;
+}
+
+expected<std::shared_ptr<scope>> conversation::submit_attached(statement work, request_mode mode) {
+  attached_statement_ = std::move(work);
+  if (auto refused = submit({.statements = {&*attached_statement_, 1}, .mode = mode})) {
+    return *std::move(refused);
+  }
+  attachment_ = std::make_shared<scope>(false);
+  return attachment_;
+}
+
+void conversation::end_copy() noexcept {
+  if (layout_) layout_->could_commit = !in_transaction();
+  link_->end_copy();
+}
+
+void conversation::queue_clean_up() {
+  if (owed_.rollback_depth) {
+    transaction_stack::queue_rollback(*link_, *owed_.rollback_depth);
+    status_ = *owed_.rollback_depth == 0 ? PQTRANS_IDLE : PQTRANS_INTRANS;
+  }
+  if (owed_.reset) {
+    // In a transaction of its own, or a failure of the next statement would undo it.
+    link_->queue({.sql = "BEGIN"});
+    queue_reset(*link_);
+    if (owed_.foreign_statements) queue_foreign_deallocation(*link_);
+    after_reset_.queue(*link_);
+    link_->queue({.sql = "COMMIT"});
+    floats_were_reset_ = false;
+  }
+  in_flight_.merge(std::exchange(owed_, {}));
+}
+
+void conversation::queue_set_up() {
+  if (status_ == PQTRANS_INERROR) return;
+  output_fixes fixes = in_flight_.reset ? output_fixes{} : output_fixes::reported_by(*link_);
+  fixes.float_digits = std::exchange(floats_were_reset_, false) && after_reset_.float_digits;
+  if (status_ != PQTRANS_IDLE) {
+    fixes.queue(*link_);
+    return;
+  }
+  const bool settings = !settings_applied_ && !settings_.empty();
+  const bool deallocation = link_->cache().wants_deallocation();
+  if (!settings && !deallocation && !fixes.any()) return;
+
+  link_->queue({.sql = "BEGIN"});
+  if (deallocation) queue_retired_deallocation(*link_);
+  if (settings) {
+    queue_settings(*link_, settings_);
+    fixes.cover(settings_);
+  }
+  fixes.queue(*link_);
+  link_->queue({.sql = "COMMIT"});
+  layout_->set_up_commits = true;
+  layout_->has_settings = settings;
+  layout_->deallocates = deallocation;
+}
+
+void conversation::queue_statements(const request& work) {
+  const delivery rows = work.mode == request_mode::stream ? delivery::row_by_row : delivery::kept;
+  for (std::size_t i = 0; i < work.statements.size(); ++i) {
+    const statement& each = work.statements[i];
+    link_->queue({.sql = each.text,
+                  .arguments = &each.arguments,
+                  .cached = each.cached && kinds_[i] == statement_kind::plannable,
+                  .rows = rows});
+  }
+}
+
+void conversation::lay_out(const request& work) {
+  layout& parts = layout_.emplace();
+  const bool has_work = (!work.statements.empty() || work.sets_up) && !set_up_sent_;
+  parts.set_up = link_->steps_queued();
+  if (has_work) queue_set_up();
+  parts.starts = link_->steps_queued();
+  if (has_work) levels_.queue_starts(*link_);
+  parts.statements = link_->steps_queued();
+  parts.level_count = parts.statements - parts.starts;
+
+  const bool pipelined = work.mode == request_mode::batch || work.mode == request_mode::stream;
+  if (pipelined) queue_statements(work);
+  parts.end = link_->steps_queued();
+  parts.is_complete = pipelined || !link_->has_batch();
+  if (work.commits && (has_work || levels_.has_started(*work.commits))) {
+    transaction_stack::queue_commit(*link_, *work.commits);
+  }
+  parts.commits = work.commits;
+
+  const bool controls = std::ranges::any_of(kinds_, [](statement_kind kind) {
+    return kind == statement_kind::commit || kind == statement_kind::other_control;
+  });
+  const bool autocommits = levels_.empty() && !in_transaction() && !work.statements.empty();
+  parts.may_repeat = autocommits && !controls;
+  parts.could_commit =
+      parts.is_complete && work.mode != request_mode::copy_in &&
+      (autocommits || controls || work.commits == 0U || work.mode == request_mode::script);
+}
+
+void conversation::send() {
+  const request work = request_.value();
+  queue_clean_up();
+  lay_out(work);
+  holder_sent_ = holder_sent_ || !work.statements.empty() || work.sets_up;
+  if (link_->has_batch()) {
+    link_->seal();
+  } else if (!work.statements.empty()) {
+    link_->send_alone(work.statements.front().text, work.mode == request_mode::script);
+  } else {
+    layout_.reset();
+    if (work.commits) levels_.pop_to(*work.commits, scope::fate::finished);
+    results_.clear();
+    close_request(std::nullopt);
+  }
+}
+
+bool conversation::detach() noexcept {
+  notice_drops();
+  const bool left_busy = lent_ && PQtransactionStatus(link_->handle()) == PQTRANS_ACTIVE;
+  reclaim();
+  const bool attached = attachment_ != nullptr;
+  abandon(false);
+  return attached || left_busy;
+}
+
+bool conversation::end_lease(bool reset_session) noexcept {
+  notice_drops();
+  const bool left_open = !link_->is_lost() && (!levels_.empty() || in_transaction());
+  levels_.pop_to(0, scope::fate::detached);
+  if (status_ != PQTRANS_IDLE) owed_.merge({.rollback_depth = 0});
+  if (holder_sent_ && (reset_session || !settings_.empty())) {
+    owed_.merge({.reset = true, .foreign_statements = link_->take_saw_prepare() || was_lent_});
+  }
+  link_->drop_notifications();
+  attached_statement_.reset();
+  results_.clear();
+  failure_.reset();
+  settings_.clear();
+  settings_applied_ = holder_sent_ = holder_ran_ = was_lent_ = false;
+  return left_open;
+}
+
+void conversation::send_clean_up() {
+  if (!owed_.any() || link_->is_sealed() || link_->is_lost()) return;
+  queue_clean_up();
+  link_->flush();
+}
+
+bool conversation::is_unsettled() const noexcept {
+  return !layout_ && !link_->is_lost() && (owed_.any() || link_->has_batch());
+}
+
+void conversation::settle() {
+  if (!is_unsettled()) return;
+  if (!link_->is_sealed()) {
+    queue_clean_up();
+    link_->seal();
+  } else if (link_->advance(true) == progress::done) {
+    conclude();
+  }
+}
+
+}  // namespace copool::detail

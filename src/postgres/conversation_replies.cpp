@@ -1,0 +1,143 @@
+// What a finished batch means for the holder and for the session.
+
+#include "postgres/conversation.hpp"
+#include "postgres/diagnostics.hpp"
+
+#include <algorithm>
+#include <string_view>
+#include <utility>
+
+namespace copool::detail {
+namespace {
+
+// The server answers the COMMIT of a failed transaction with success, and this tag.
+bool rolled_back(const result& answer) noexcept {
+  // NOLINTNEXTLINE(*-const-cast): it only reads.
+  return std::string_view{PQcmdStatus(const_cast<PGresult*>(answer.native_handle()))} == "ROLLBACK";
+}
+
+error false_commit() {
+  return sql_error({.sqlstate = "25P02",
+                    .severity = "ERROR",
+                    .message = "the transaction was rolled back, not committed, because one of "
+                               "its statements had failed"});
+}
+
+}  // namespace
+
+void conversation::conclude() {
+  reply& answer = link_->finish();
+  const bool was_cancelled = std::exchange(needs_cancel_, false);
+  if (link_->is_lost()) {
+    conclude_loss(answer);
+    return;
+  }
+  const std::optional<layout> sent = std::exchange(layout_, {});
+  status_ = PQtransactionStatus(link_->handle());
+  floats_were_reset_ = link_->take_saw_reset() || floats_were_reset_;
+
+  const bool clean_up_failed = answer.failure && (!sent || answer.succeeded < sent->set_up);
+  conclude_clean_up(answer, clean_up_failed);
+  if (!sent || clean_up_failed) return;
+  conclude_request(answer, *sent);
+
+  // The cancel came too late. Its caller was told of a failure, so the work must not commit.
+  if (was_cancelled && status_ == PQTRANS_INTRANS && in_transaction() && !sent->commits) {
+    link_->queue({.sql = "SELECT 'copool: a statement of this transaction was cancelled'::int",
+                  .cached = false});
+    link_->seal();
+  }
+}
+
+void conversation::conclude_loss(const reply& answer) {
+  const std::optional<layout> sent = std::exchange(layout_, {});
+  // The server answers in order, so a failure ahead of the statements shows that they never ran.
+  const bool never_ran =
+      !sent || !sent->is_complete || (answer.failure && answer.succeeded < sent->statements);
+  if (never_ran) return;  // The request stays pending, for a new connection if it may have one.
+
+  holder_ran_ = true;
+  levels_.pop_to(0, sent->could_commit ? scope::fate::detached : scope::fate::aborted);
+  if (sent->is_awaited) close_request(lost_connection(link_->loss(), sent->could_commit));
+}
+
+void conversation::conclude_clean_up(const reply& answer, bool failed) {
+  const clean_up done = std::exchange(in_flight_, {});
+  if (!failed) {
+    if (done.reset) link_->drop_notifications();
+    failed_clean_ups_ = 0;
+    return;
+  }
+  // A savepoint that can't be rolled back to has failed the holder's transaction, which is safe.
+  if (!done.reset && done.rollback_depth != 0U) return;
+  if (++failed_clean_ups_ > 1) {
+    link_->give_up("the session could not be cleaned: " + answer.failure.value().message);
+  }
+  owed_.merge(done);
+  owed_.rollback_depth.reset();
+  if (status_ != PQTRANS_IDLE) owed_.rollback_depth = 0;
+}
+
+void conversation::conclude_request(reply& answer, const layout& sent) {
+  const std::size_t reached = answer.succeeded;
+  const bool failed_early = answer.failure && reached < sent.statements;
+  if (reached < sent.starts && sent.set_up_commits && status_ != PQTRANS_IDLE) {
+    owed_.merge({.rollback_depth = 0});
+  }
+  if (reached >= sent.starts) {
+    settings_applied_ = settings_applied_ || sent.has_settings;
+    levels_.note_started(std::min(reached - sent.starts, sent.level_count));
+  }
+  holder_ran_ = holder_ran_ || levels_.has_started(0) || (!failed_early && sent.is_complete);
+
+  const bool outdated = answer.stale_plan && (failed_early || sent.may_repeat);
+  // Without plpgsql, deallocation fails. The names are forgotten, so a second try gets through.
+  const bool not_its_fault = failed_early && sent.deallocates && reached == sent.set_up + 1;
+  if (outdated || not_its_fault) return;
+  if (!answer.failure && !sent.is_complete) {
+    set_up_sent_ = sent.is_awaited;
+    return;
+  }
+
+  std::optional<error> failure = verdict(answer, sent);
+  if (sent.commits && failure) roll_back(*sent.commits, scope::fate::aborted);
+  if (sent.commits && !failure) levels_.pop_to(*sent.commits, scope::fate::finished);
+  // SQL of the holder's own has ended the transaction.
+  if (status_ == PQTRANS_IDLE && levels_.has_started(0)) levels_.pop_to(0, scope::fate::detached);
+  if (!sent.is_awaited) return;
+  results_.swap(answer.results);
+  results_.resize(kinds_.size());
+  close_request(std::move(failure));
+}
+
+std::optional<error> conversation::verdict(reply& answer, const layout& sent) const {
+  if (answer.failure) {
+    const std::size_t count = sent.end - sent.statements;
+    const std::size_t index = answer.succeeded - sent.statements;
+    if (count > 1 && answer.succeeded >= sent.statements && index < count) {
+      answer.failure->statement = index;
+    }
+    return sql_error(*std::move(answer.failure));
+  }
+  for (std::size_t i = 0; i < answer.results.size(); ++i) {
+    const bool is_commit = i >= kinds_.size() || kinds_[i] == statement_kind::commit;
+    if (is_commit && rolled_back(answer.results[i])) return false_commit();
+  }
+  return std::nullopt;
+}
+
+void conversation::close_request(std::optional<error> failure) {
+  if (attachment_) {
+    attachment_->settle(failure ? scope::fate::aborted : scope::fate::finished);
+    attachment_.reset();
+  }
+  request_.reset();
+  failure_ = std::move(failure);
+}
+
+void conversation::fail(error why) {
+  levels_.pop_to(0, scope::fate::aborted);
+  close_request(std::move(why));
+}
+
+}  // namespace copool::detail

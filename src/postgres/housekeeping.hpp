@@ -1,0 +1,42 @@
+#pragma once
+
+#include "postgres/connection.hpp"
+
+#include <span>
+#include <string>
+
+namespace copool::detail {
+
+struct owned_setting {
+  std::string name;
+  std::string value;
+};
+
+// The statements that the pool itself sends, to clean a session and to set it up.
+
+// Undoes all that a holder can leave in a session, but for prepared statements.
+void queue_reset(connection& link);
+// Drops the prepared statements that aren't the cache's.
+void queue_foreign_deallocation(connection& link);
+// Drops those that the cache has retired.
+void queue_retired_deallocation(connection& link);
+void queue_settings(connection& link, std::span<const owned_setting> settings);
+
+// The settings that must hold for text results to be read, and that don't.
+struct output_fixes {
+  bool date_style = false;
+  bool interval_style = false;
+  bool encoding = false;
+  bool float_digits = false;
+
+  // The server reports all but the last whenever they change.
+  [[nodiscard]] static output_fixes reported_by(const connection& link) noexcept;
+  [[nodiscard]] bool any() const noexcept { return *this != output_fixes{}; }
+  // Adds those that these settings may be about to disturb.
+  void cover(std::span<const owned_setting> settings) noexcept;
+  void queue(connection& link) const;
+
+  bool operator==(const output_fixes&) const = default;
+};
+
+}  // namespace copool::detail

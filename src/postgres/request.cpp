@@ -1,0 +1,39 @@
+#include "postgres/request.hpp"
+
+#include <string>
+
+namespace copool::detail {
+namespace {
+
+// The server drops a connection that sends a message of 1 GiB.
+constexpr std::size_t longest_text = std::size_t{1000} * 1000 * 1000;
+
+error refusal_of(std::string why) { return {errc::bad_argument, std::move(why)}; }
+
+}  // namespace
+
+expected<statement_kind> check_statement(const statement& work, request_mode mode) {
+  if (work.text.size() > longest_text) return refusal_of("the statement is longer than 1 GB");
+  if (work.text.find('\0') != std::string::npos) return refusal_of("the statement contains a NUL");
+  if (const error* bad = work.arguments.failure()) return *bad;
+  if (mode == request_mode::script) return statement_kind::other;
+
+  const statement_kind kind = classify(work.text);
+  if ((kind == statement_kind::copy_in) != (mode == request_mode::copy_in)) {
+    return refusal_of("COPY ... FROM STDIN, and nothing else, is run by copy_in()");
+  }
+  if ((kind == statement_kind::copy_out) != (mode == request_mode::copy_out)) {
+    return refusal_of("COPY ... TO STDOUT, and nothing else, is run by copy_out()");
+  }
+  // The server would ignore surplus arguments. PREPARE and CREATE FUNCTION have $n of their own.
+  if (kind == statement_kind::plannable || !work.arguments.empty()) {
+    const std::size_t wanted = count_placeholders(work.text);
+    if (wanted != work.arguments.size()) {
+      return refusal_of("the statement takes " + std::to_string(wanted) + " arguments, but has " +
+                        std::to_string(work.arguments.size()));
+    }
+  }
+  return kind;
+}
+
+}  // namespace copool::detail

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <initializer_list>
+#include <string_view>
+
+namespace copool::detail {
+
+// A keyword, name, literal or punctuation mark of a statement.
+class sql_token {
+ public:
+  sql_token() = default;
+  explicit sql_token(std::string_view text) noexcept : text_{text} {}
+
+  // `lower` is in lower case; the token may be in any.
+  [[nodiscard]] bool is(std::string_view lower) const noexcept;
+  [[nodiscard]] bool is_any(std::initializer_list<std::string_view> lower) const noexcept;
+  [[nodiscard]] std::string_view text() const noexcept { return text_; }
+  explicit operator bool() const noexcept { return !text_.empty(); }
+
+ private:
+  std::string_view text_;
+};
+
+// Splits SQL into tokens, skipping white space and comments. A quoted string or name is one token.
+class sql_scanner {
+ public:
+  explicit sql_scanner(std::string_view sql) noexcept : rest_{sql} {}
+
+  // An empty token at the end.
+  [[nodiscard]] sql_token next() noexcept;
+
+ private:
+  void skip_blanks() noexcept;
+  [[nodiscard]] std::size_t token_length() const noexcept;
+
+  std::string_view rest_;
+};
+
+enum class statement_kind : unsigned char {
+  plannable,  // SELECT, INSERT and the like, which gain from being prepared.
+  commit,
+  other_control,  // BEGIN, ROLLBACK, savepoints.
+  copy_in,        // FROM STDIN.
+  copy_out,       // TO STDOUT.
+  other,
+};
+
+[[nodiscard]] statement_kind classify(std::string_view sql) noexcept;
+
+// The highest n of any $n.
+[[nodiscard]] std::size_t count_placeholders(std::string_view sql) noexcept;
+
+}  // namespace copool::detail

@@ -1,0 +1,55 @@
+#include "postgres/statement_cache.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace copool::detail {
+namespace {
+
+// Longer texts are generated, seldom repeat, and would make the cache's memory unbounded.
+constexpr std::size_t longest_text = std::size_t{64} * 1024;
+
+}  // namespace
+
+prepared_statement* statement_cache::find_or_add(std::string_view sql, std::span<const Oid> types) {
+  if (capacity_ == 0 || sql.size() > longest_text) return nullptr;
+  for (auto found = by_sql_.find(sql); found != by_sql_.end(); ++found) {
+    const entries::iterator entry = found->second;
+    if (entry->sql != sql) break;
+    if (!std::ranges::equal(entry->types, types)) continue;
+    live_.splice(live_.begin(), live_, entry);
+    return &*entry;
+  }
+  // Deallocation waits for the end of a transaction, and a long one must not pile statements up.
+  if (live_.size() + retired_.size() >= std::max(capacity_, capacity_ + (2 * deallocation_batch))) {
+    return nullptr;
+  }
+  if (live_.size() == capacity_) retire(live_.back());
+  live_.push_front({.name = std::string{name_prefix} + std::to_string(next_number_++),
+                    .sql = std::string{sql},
+                    .types = {types.begin(), types.end()}});
+  by_sql_.emplace(live_.front().sql, live_.begin());
+  return &live_.front();
+}
+
+void statement_cache::retire(prepared_statement& entry) noexcept {
+  if (std::exchange(entry.retired, true)) return;
+  const auto [first, last] = by_sql_.equal_range(entry.sql);
+  const auto found = std::find_if(first, last, [&](auto& each) { return &*each.second == &entry; });
+  retired_.splice(retired_.end(), live_, found->second);
+  by_sql_.erase(found);
+}
+
+void statement_cache::retire_all() noexcept {
+  while (!live_.empty()) retire(live_.back());
+}
+
+std::vector<std::string> statement_cache::take_retired() {
+  std::vector<std::string> names;
+  names.reserve(retired_.size());
+  for (prepared_statement& each : retired_) names.push_back(std::move(each.name));
+  retired_.clear();
+  return names;
+}
+
+}  // namespace copool::detail

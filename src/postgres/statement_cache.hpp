@@ -1,0 +1,58 @@
+#pragma once
+
+#include <postgres_ext.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <list>
+#include <span>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+namespace copool::detail {
+
+struct prepared_statement {
+  std::string name;
+  std::string sql;
+  std::vector<Oid> types;
+  bool sent = false;     // Its Parse has been sent.
+  bool ready = false;    // And has succeeded.
+  bool binary = false;   // Its columns are known, and can all be read in binary.
+  bool retired = false;  // Out of the cache, but perhaps still on the server.
+};
+
+// The statements prepared on one connection, with the least recently used one giving way. Names
+// are never reused, and entries stay where they are until take_retired().
+class statement_cache {
+ public:
+  static constexpr std::string_view name_prefix = "copool_";
+
+  explicit statement_cache(std::size_t capacity) noexcept : capacity_{capacity} {}
+
+  // The entry for this text and these argument types, made if need be. Null: run it unnamed.
+  [[nodiscard]] prepared_statement* find_or_add(std::string_view sql, std::span<const Oid> types);
+
+  void retire(prepared_statement& entry) noexcept;
+  void retire_all() noexcept;
+
+  // Whether enough have retired to be worth a statement that deallocates them.
+  [[nodiscard]] bool wants_deallocation() const noexcept {
+    return retired_.size() >= deallocation_batch;
+  }
+  [[nodiscard]] std::vector<std::string> take_retired();
+
+ private:
+  static constexpr std::size_t deallocation_batch = 32;
+
+  using entries = std::list<prepared_statement>;
+
+  std::size_t capacity_;
+  std::uint64_t next_number_ = 0;
+  entries live_;  // Most recently used first.
+  entries retired_;
+  std::unordered_multimap<std::string_view, entries::iterator> by_sql_;
+};
+
+}  // namespace copool::detail

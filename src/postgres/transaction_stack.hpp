@@ -1,0 +1,43 @@
+#pragma once
+
+#include "postgres/connection.hpp"
+#include "postgres/scope.hpp"
+
+#include <copool/options.hpp>
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <vector>
+
+namespace copool::detail {
+
+// A holder's transaction (depth 0) and its savepoints. Each starts on the server only with the
+// next statement, so the deepest ones may be unknown there.
+class transaction_stack {
+ public:
+  [[nodiscard]] bool empty() const noexcept { return levels_.empty(); }
+  [[nodiscard]] std::optional<std::size_t> depth_of(const scope* level) const noexcept;
+  [[nodiscard]] std::optional<std::size_t> outermost_dropped() const noexcept;
+  [[nodiscard]] bool has_started(std::size_t depth) const noexcept { return depth < started_; }
+  // How many steps queue_starts() adds.
+  [[nodiscard]] std::size_t unstarted() const noexcept { return levels_.size() - started_; }
+
+  // The options count at depth 0 only.
+  [[nodiscard]] std::shared_ptr<scope> push(transaction_options options);
+  // Ends the level at `depth` and the deeper ones. Only the first counts as finished by its owner.
+  void pop_to(std::size_t depth, scope::fate fate) noexcept;
+  void excuse(bool excused) noexcept;
+
+  void queue_starts(connection& link) const;
+  void note_started(std::size_t count) noexcept { started_ += count; }
+  static void queue_commit(connection& link, std::size_t depth);
+  static void queue_rollback(connection& link, std::size_t depth);
+
+ private:
+  std::vector<std::shared_ptr<scope>> levels_;
+  std::size_t started_ = 0;
+  transaction_options options_;
+};
+
+}  // namespace copool::detail
