@@ -89,12 +89,14 @@ def report(workload, samples):
     rows = []
     for comparison in workload.comparisons:
         value = comparison.value(medians)
-        target = verdict = ""
+        shown, target, verdict = figure(value), "", ""
         if comparison.target:
             outcomes.append(comparison.target.holds(value))
             target = f"target: {comparison.target.text}{comparison.unit}"
             verdict = "met" if outcomes[-1] else "MISSED"
-        rows.append([comparison.text, figure(value) + comparison.unit, target, verdict])
+            if comparison.target.holds(float(shown.replace(",", ""))) != outcomes[-1]:
+                shown = f"{value:.6g}"  # Rounded, it would contradict the verdict.
+        rows.append([comparison.text, shown + comparison.unit, target, verdict])
     print_table(rows)
     return outcomes
 
