@@ -43,6 +43,7 @@ add_subdirectory(src)
 
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
   enable_testing()
+  add_subdirectory(examples)
   add_subdirectory(tests)
   add_subdirectory(bench EXCLUDE_FROM_ALL)
 endif()
