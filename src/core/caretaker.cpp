@@ -21,6 +21,10 @@ constexpr duration longest_pause = 5s;
 
 slot_state vacant_state() noexcept { return slot_state{}.with(mark::cold); }
 
+bool is_unfit(const slot& any, slot_state seen, instant now) noexcept {
+  return seen.has(mark::broken) || now >= any.retire_at;
+}
+
 }  // namespace
 
 caretaker::caretaker(lender& base, chores& driver, instant now, std::uint32_t seed) noexcept
@@ -48,14 +52,14 @@ void caretaker::review(instant now) {
 void caretaker::look_after(slot& any, instant now) {
   if (any.state().is_open()) plan(driver_.follow_up(any, now));
   const slot_state seen = any.state();
-  if (seen.is(phase::doomed)) start_closing(any);
+  if (seen.is(phase::doomed)) start_closing(any, now);
   if (!seen.is_open() || (seen.has(mark::broken) && close_if_free(any, seen, now))) return;
 
   plan(next_sweep_);
   if (now < any.retire_at) {
     plan(any.retire_at);
-  } else if (retire(any, now)) {
-    ++evicted_;
+  } else {
+    retire(any, now);
   }
   if (seen.is(phase::free) && seen.has(mark::overflow)) {
     const instant end = any.changed_at.load(std::memory_order_relaxed) + limits().overflow_linger;
@@ -78,37 +82,39 @@ void caretaker::watch_hold(slot& open, instant now) {
     return;
   }
   if (seen.is(phase::free) && open.replace(seen, seen.with(mark::cold))) return;
-  if (seen.is(phase::held) && seen.stamp() + allowed < now && !seen.has(mark::warned) &&
-      open.replace(seen, seen.with(mark::warned))) {
-    driver_.warn_long_hold(open, now - seen.stamp());
-  }
+  const auto overdue = open.update([&](slot_state hold) -> std::optional<slot_state> {
+    if (!hold.is(phase::held) || hold.has(mark::warned)) return std::nullopt;
+    if (now <= hold.stamp() + allowed) return std::nullopt;
+    return hold.with(mark::warned);
+  });
+  if (overdue) driver_.warn_long_hold(open, now - overdue->stamp());
   plan(now + allowed);
 }
 
-// Closes it now if it is free, and otherwise on its return. False if that was settled already.
-bool caretaker::retire(slot& open, instant now) {
+// Closes it now if it is free, and otherwise on its return.
+void caretaker::retire(slot& open, instant now) {
   const auto before = open.update([](slot_state seen) -> std::optional<slot_state> {
     if (!seen.is_open() || seen.has(mark::retiring)) return std::nullopt;
     return seen.is(phase::free) ? seen.in(phase::doomed) : seen.with(mark::retiring);
   });
   if (before && before->is(phase::free)) {
     open.changed_at.store(now, std::memory_order_relaxed);
-    start_closing(open);
+    start_closing(open, now);
   }
-  return before.has_value();
 }
 
 bool caretaker::close_if_free(slot& open, slot_state seen, instant now) {
   if (!seen.is(phase::free) || !open.replace(seen, seen.in(phase::doomed))) return false;
   open.changed_at.store(now, std::memory_order_relaxed);
-  start_closing(open);
+  start_closing(open, now);
   return true;
 }
 
-void caretaker::start_closing(slot& doomed) {
-  doomed.update([](slot_state seen) { return seen.in(phase::closing); });
+void caretaker::start_closing(slot& doomed, instant now) {
+  const slot_state seen = *doomed.update([](slot_state old) { return old.in(phase::closing); });
   ++closed_;
-  if (doomed.state().has(mark::broken)) count_broken();
+  if (is_unfit(doomed, seen, now)) ++evicted_;
+  if (seen.has(mark::broken)) note_breakage();
   driver_.close(doomed);
 }
 
@@ -125,7 +131,7 @@ void caretaker::sweep(instant now) {
     const bool idle = allowed == duration::zero() || seen.stamp() + allowed <= now;
     if (idle && kept > limits().min_size && close_if_free(*each, seen, now)) {
       --kept;
-      ++evicted_;
+      if (!is_unfit(*each, each->state(), now)) ++evicted_;  // Otherwise it has been counted.
     }
   }
   if (const std::uint64_t count = overflow_since_sweep_.get(); count > 0) {
@@ -147,7 +153,7 @@ void caretaker::wind_down(instant now) {
       each->update([&](slot_state seen) { return seen.with(mark::orphaned, owned(seen)); });
     }
     const slot_state seen = each->state();
-    if (seen.is(phase::doomed)) start_closing(*each);
+    if (seen.is(phase::doomed)) start_closing(*each, now);
     if (!seen.is(phase::vacant) && !seen.has(mark::orphaned)) finished_ = false;
   }
   if (!finished_ && now < cut_off_at_) plan(cut_off_at_);
@@ -167,7 +173,7 @@ census caretaker::take_census(instant now) {
       const instant given_up = each->changed_at.load(std::memory_order_relaxed) + patience;
       if (now >= given_up) continue;
       if (base_.has_waiters()) plan(given_up);
-      if (seen.is(phase::tending)) {
+      if (seen.is(phase::tending) && !seen.is_spent()) {
         ++count.coming;
       } else if (!seen.has(mark::overflow)) {
         ++count.vacating;
@@ -288,6 +294,7 @@ void caretaker::opened(slot& opening, instant now) {
           ? never
           : now + std::chrono::duration_cast<duration>(lifetime * (1 - (jitter() / 10)));
   opening.trusted_until.store(now + stamp_lag, std::memory_order_relaxed);
+  opening.changed_at.store(now, std::memory_order_relaxed);
   opening.update([&](slot_state seen) { return seen.in(phase::tending).stamped(now); });
   base_.offer(opening, now);
   base_.agenda_.visit_now();
@@ -322,12 +329,12 @@ void caretaker::replaced(slot& owned) {
   owned.update([](slot_state seen) { return seen.without(mark::broken); });
   ++closed_;
   ++created_;
-  count_broken();
+  ++evicted_;
+  note_breakage();
 }
 
 // What broke one connection may have broken the others, so the free ones get a ping.
-void caretaker::count_broken() {
-  ++evicted_;
+void caretaker::note_breakage() {
   ++errors_;
   for (slot* each : slots()) {
     each->update([](slot_state seen) { return seen.with(mark::suspect, seen.is(phase::free)); });

@@ -83,10 +83,10 @@ class caretaker {
 
   void look_after(slot& any, instant now);
   void watch_hold(slot& open, instant now);
-  bool retire(slot& open, instant now);
+  void retire(slot& open, instant now);
   bool close_if_free(slot& open, slot_state seen, instant now);
-  void start_closing(slot& doomed);
-  void count_broken();
+  void start_closing(slot& doomed, instant now);
+  void note_breakage();
   void sweep(instant now);
   void wind_down(instant now);
 

@@ -19,13 +19,11 @@ free_list::free_list(const rules& limits, agenda& visits) noexcept
       rules_{limits},
       agenda_{visits} {}
 
-slot* free_list::claim_any(instant now) noexcept {
+slot* free_list::claim_unmarked(instant now) const noexcept {
   for (slot* candidate : slots()) {
     if (try_claim(*candidate, now)) return candidate;
   }
-  slot* taken = take(now);
-  if (taken != nullptr) hand_out(*taken, now, false);
-  return taken;
+  return nullptr;
 }
 
 slot* free_list::take(instant now) noexcept {
@@ -61,13 +59,15 @@ void free_list::hand_out(slot& owned, instant now, bool watched) noexcept {
   if (was_cold) note_warmed(now);
 }
 
-// A cold slot is handed out only when no warm one is free, and the fast path takes warm ones
-// alone. So the peak can be kept here, as the most slots that were ever warm at once.
+// The fast path takes warm slots alone, so the peak can be kept here, as the most slots that were
+// ever warm at once. Those that are free, as when due for a ping, go cold so as not to count.
 void free_list::note_warmed(instant now) noexcept {
-  const auto warm = static_cast<std::size_t>(std::ranges::count_if(slots(), [](const slot* each) {
-    const slot_state state = each->state();
-    return state.is_open() && !state.has(mark::cold);
-  }));
+  std::size_t warm = 0;
+  for (slot* each : slots()) {
+    const slot_state before =
+        *each->update([](slot_state seen) { return seen.with(mark::cold, seen.is(phase::free)); });
+    if (before.is_open() && !before.is(phase::free) && !before.has(mark::cold)) ++warm;
+  }
   std::size_t highest = peak();
   while (highest < warm && !peak_.compare_exchange_weak(highest, warm, std::memory_order_relaxed)) {
   }

@@ -33,9 +33,9 @@ class free_list {
     return seen.is_unmarked(phase::held) && held.replace(seen, seen.in(phase::free));
   }
 
-  // Any free slot that needs no ping, as `held`.
-  [[nodiscard]] slot* claim_any(instant now) noexcept;
-  // The same as `tending`. Warm slots come first and overflow last.
+  // Any slot that the fast path could have claimed, as `held`.
+  [[nodiscard]] slot* claim_unmarked(instant now) const noexcept;
+  // Any free slot that needs no ping, as `tending`. Warm slots come first and overflow last.
   [[nodiscard]] slot* take(instant now) noexcept;
   // Starts a hold of a slot that the caller owns.
   void hand_out(slot& owned, instant now, bool watched) noexcept;

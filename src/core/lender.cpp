@@ -45,14 +45,25 @@ lender::~lender() {
 
 slot* lender::claim_any(instant now) noexcept {
   // Newcomers don't overtake waiters, who are about to be given whatever is free.
-  return has_waiters() ? nullptr : free_.claim_any(now);
+  if (has_waiters()) return nullptr;
+  if (slot* claimed = free_.claim_unmarked(now)) return claimed;
+  slot* taken = free_.take(now);
+  if (taken != nullptr) hand_out(*taken, now, false);
+  return taken;
+}
+
+void lender::hand_out(slot& owned, instant now, bool watched) noexcept {
+  const bool was_tending = owned.state().is(phase::tending);
+  free_.hand_out(owned, now, watched);
+  // The caretaker may have counted on this slot for another waiter, and opened nothing for it.
+  if (was_tending && has_waiters() && !exhausted_.load()) agenda_.visit_now();
 }
 
 void lender::offer(slot& owned, instant now) noexcept {
   for (slot* next = &owned; next != nullptr;) {
     slot& current = *next;
     const slot_state seen = current.state();
-    if (seen.has(mark::retiring) || seen.has(mark::broken)) {
+    if (seen.is_spent()) {
       discard(current, now);
       return;
     }
@@ -86,7 +97,7 @@ void lender::pass_on(lane& queue, slot& owned, instant now) noexcept {
     return;
   }
   move_home(owned, &queue);
-  free_.hand_out(owned, now, true);
+  hand_out(owned, now, true);
   oldest->grant(owned);
 }
 

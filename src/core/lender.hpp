@@ -106,6 +106,7 @@ class lender {
   [[nodiscard]] lane* choose_lane(slot& owned) const noexcept;
   [[nodiscard]] lane* oldest_lane(std::uint64_t occupied) const noexcept;
   [[nodiscard]] bool try_free(slot& owned, slot_state seen, instant now) noexcept;
+  void hand_out(slot& owned, instant now, bool watched) noexcept;
   void admit(lane& queue, waiter& newcomer, instant deadline) noexcept;
   void pass_on(lane& queue, slot& owned, instant now) noexcept;
 

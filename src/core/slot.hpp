@@ -51,6 +51,10 @@ class slot_state {
   [[nodiscard]] constexpr bool is_open() const noexcept {
     return is(phase::free) || is(phase::held) || is(phase::tending);
   }
+  // Whether its owner must discard it rather than pass it on.
+  [[nodiscard]] constexpr bool is_spent() const noexcept {
+    return has(mark::retiring) || has(mark::broken);
+  }
   [[nodiscard]] constexpr instant stamp() const noexcept {
     return instant{duration{static_cast<duration::rep>(bits_ & stamp_mask)}};
   }
