@@ -1,7 +1,9 @@
 #include "core/lender.hpp"
 
+#include <algorithm>
 #include <memory>
 #include <thread>
+#include <tuple>
 #include <utility>
 
 namespace copool::detail {
@@ -162,7 +164,7 @@ lane& lender::own_lane() {
   if ((made_.load() & own_bit) == 0) {
     auto made = std::make_unique<lane>(occupied_, own_bit);
     lane* none = nullptr;
-    if (place.compare_exchange_strong(none, made.get())) static_cast<void>(made.release());
+    if (place.compare_exchange_strong(none, made.get())) std::ignore = made.release();
     made_.fetch_or(own_bit);
   }
   return *place.load();
@@ -209,11 +211,10 @@ void lender::abandon_waiters_on(const void* loop) noexcept {
 void lender::request_spare() noexcept {
   const auto wanted = [&] {
     if (free_.slots().size() < rules_.size) return true;
-    for (const slot* each : free_.slots().first(rules_.size)) {
+    return std::ranges::any_of(free_.slots().first(rules_.size), [](const slot* each) {
       const slot_state state = each->state();
-      if (state.is(phase::free) || state.is(phase::vacant)) return true;
-    }
-    return false;
+      return state.is(phase::free) || state.is(phase::vacant);
+    });
   };
   // Sequentially consistent: a change to the base, in the sense of agenda.hpp.
   if (!spare_wanted_.load() && wanted() && !spare_wanted_.exchange(true)) agenda_.visit_now();
