@@ -52,6 +52,8 @@ function(add_command_test label name)
   set_tests_properties("${label}/${name}" PROPERTIES TIMEOUT ${timeout} LABELS ${label})
 endfunction()
 
+add_subdirectory(interleavings)
+
 add_command_test(layout "includes point one way"
   "${CMAKE_COMMAND}" -P "${CMAKE_CURRENT_SOURCE_DIR}/check_includes.cmake")
 
