@@ -79,7 +79,7 @@ task<transaction> begin(ticket access, transaction_options options) {
 task<void> roll_back(ticket access) {
   if (access.within && access.within->state() == scope::fate::aborted) co_return expected<void>{};
   turn mine{access, {}};
-  const expected<void> entered = co_await mine.enter();
+  const expected<void> entered = co_await mine.enter(turn::leftovers::cancel);
   if (!entered) co_return entered.error();
   mine.talk().roll_back(mine.talk().depth_of(access.within.get()).value(), scope::fate::finished);
   const request only_clean_up;

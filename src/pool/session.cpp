@@ -50,18 +50,9 @@ void session::take_back(bool used) noexcept {
     return;
   }
   // Whoever is inside finishes the return, and may do so at once.
-  bool interrupts = false;
-  const bool entered = door.end_lease([&] {
-    lends.set_aside(*this, coarse_now());
-    interrupts = door.has_operation();
-    if (interrupts && !only_listens.load(std::memory_order_relaxed)) {
-      raise(event_kind::query_leak, severity::error,
-            "a lease was returned during one of its operations, which was stopped");
-    }
-  });
-  if (entered) {
+  if (door.end_lease([this] { lends.set_aside(*this, coarse_now()); })) {
     leave();
-  } else if (interrupts) {
+  } else {
     socket.interrupt();
   }
 }
@@ -71,10 +62,7 @@ void session::leave() noexcept {
   for (bool left = false; !left;) {
     const gate::notes notes = door.read_notes();
     const bool ending = notes.lease_ended() && !ended;
-    if (ending && talk.detach()) {
-      raise(event_kind::query_leak, severity::error,
-            "a lease was returned with a stream, COPY or statement unfinished, which was stopped");
-    }
+    if (ending) detach();
     talk.notice_drops();
     if (talk.needs_cancel() && start_recovery(ending)) return;
     if (ending) end_lease();
@@ -86,6 +74,14 @@ void session::leave() noexcept {
   lends.offer(*this, coarse_now());
   // The waiter that the clean-up was kept for has gone.
   if (state().is(phase::free) && is_unsettled() && door.knock()) leave();
+}
+
+void session::detach() noexcept {
+  const bool interrupted = door.has_operation() && !only_listens.load(std::memory_order_relaxed);
+  if (talk.detach() || interrupted) {
+    raise(event_kind::query_leak, severity::error,
+          "a lease was returned with a stream, COPY or statement unfinished, which was stopped");
+  }
 }
 
 void session::end_lease() noexcept {

@@ -71,6 +71,7 @@ class session final : public slot, public hang_up_listener {
   void hung_up() noexcept override { lends.report_broken(*this); }
 
  private:
+  void detach() noexcept;
   void end_lease() noexcept;
   void tidy(bool lease_ended) noexcept;
   [[nodiscard]] bool start_recovery(bool lease_ended) noexcept;

@@ -42,35 +42,49 @@ void turn::limit_to(std::optional<std::chrono::milliseconds> timeout) noexcept {
 
 std::optional<error> turn::interruption() const {
   if (target().door.lease() != access_.lease) return detached();
+  if (is_cut_off() && !inside_) return pool_closed();
   if (deadline_ == never || precise_now() < deadline_) return std::nullopt;
   return error{errc::query_timeout,
                "the statement passed its deadline and is being cancelled; unless it was inside a "
                "transaction, it may have committed"};
 }
 
-task<void> turn::enter() {
-  if (!access_.target) co_return detached();
-  // The pool is inside for microseconds, or else for a cancellation or a reconnect. Asking again
-  // is enough for something so rare, and leaves it nothing to call on a loop that may be gone.
-  for (duration pause = 20us; !inside_; pause = std::min<duration>(2 * pause, 2ms)) {
+// The pool is inside for microseconds, or else for a cancellation or a reconnect. Asking again is
+// enough for something so rare, and leaves it nothing to call on a loop that may be gone.
+task<void> turn::wait_at_gate() {
+  for (duration pause = 20us;; pause = std::min<duration>(2 * pause, 2ms)) {
     const gate::entry entry = target().door.enter(access_.lease);
-    if (entry == gate::entry::detached) co_return detached();
+    inside_ = entry == gate::entry::entered;
+    if (inside_) co_return expected<void>{};
     if (entry == gate::entry::busy) {
       co_return error{errc::busy, "another operation is under way on this lease"};
     }
-    inside_ = entry == gate::entry::entered;
-    if (is_cut_off()) co_return pool_closed();
-    if (inside_) break;
     if (auto stopped = interruption()) co_return *std::move(stopped);
     co_await sleep_for(pause);
   }
-  target().mark_settled();
+}
+
+task<void> turn::enter(leftovers earlier) {
+  if (!access_.target) co_return detached();
   for (;;) {
+    inside_ = inside_ || target().door.enter(access_.lease) == gate::entry::entered;
+    if (!inside_) {
+      const expected<void> entered = co_await wait_at_gate();
+      if (!entered) co_return entered.error();
+    }
+    if (is_cut_off()) co_return pool_closed();
+    target().mark_settled();
     if (auto refused = talk().admit(access_.within.get())) co_return *std::move(refused);
     if (talk().has_request() || !talk().link().is_sealed()) co_return expected<void>{};
-    // The reply to a clean-up, or the rest of a stream that was dropped.
-    const expected<progress> drained = co_await drive(nullptr, false);
-    if (!drained) co_return drained.error();
+
+    if (earlier == leftovers::cancel && talk().has_abandoned_batch()) {
+      talk().abandon(false);
+      inside_ = false;
+      target().leave();
+    } else {
+      const expected<progress> drained = co_await drive(nullptr, false);
+      if (!drained) co_return drained.error();
+    }
   }
 }
 

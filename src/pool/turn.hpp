@@ -16,6 +16,9 @@ namespace copool::detail {
 // destruction of its coroutine, the turn gives up what is still in flight and leaves.
 class turn {
  public:
+  // What becomes of the rest of a stream that was dropped inside a transaction.
+  enum class leftovers : unsigned char { skip, cancel };
+
   // With no time-out, the base's applies.
   turn(const ticket& access, std::optional<std::chrono::milliseconds> timeout) noexcept;
   turn(const turn&) = delete;
@@ -23,7 +26,7 @@ class turn {
   ~turn();
 
   // Completes when earlier work is out of the way, and the ticket is still good.
-  task<void> enter();
+  task<void> enter(leftovers earlier = leftovers::skip);
   // The rest needs a successful enter().
 
   [[nodiscard]] session& target() const noexcept { return *access_.target; }
@@ -52,6 +55,7 @@ class turn {
   [[nodiscard]] instant started_at() const noexcept { return started_at_; }
 
  private:
+  task<void> wait_at_gate();
   task<progress> drive(const request* work, bool send_only);
   task<void> reconnect(const request* work);
   [[nodiscard]] bool is_cut_off() const noexcept {

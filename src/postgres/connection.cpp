@@ -98,6 +98,11 @@ void connection::queue(const step& next) {
   if (stage_ == stage::idle) {
     start(stage::open);
     check(PQenterPipelineMode(handle()));
+    // libpq carries single-row mode from outside a pipeline into the first command in it.
+    if (std::exchange(maybe_single_row_, false)) {
+      check(PQsendPrepare(handle(), "", "", 0, nullptr));
+      expected_.push_back({.cached = nullptr, .is_parse = true, .rows = delivery::dropped});
+    }
   }
   ++steps_;
   static const params none;
@@ -139,7 +144,7 @@ void connection::send_alone(terminated_text sql, bool several) {
             ? PQsendQuery(handle(), sql.c_str())
             : PQsendQueryParams(handle(), sql.c_str(), 0, nullptr, nullptr, nullptr, nullptr, 0));
   // A script's rows are dropped, so they needn't all be in memory at once.
-  if (several) PQsetSingleRowMode(handle());
+  maybe_single_row_ = several && PQsetSingleRowMode(handle()) == 1;
   expected_.push_back(
       {.cached = nullptr, .is_parse = false, .rows = several ? delivery::dropped : delivery::kept});
 }
@@ -259,7 +264,7 @@ void connection::accept_success(result arrived) {
   if (answered_ >= expected_.size()) return;
   const expectation& expected = expected_[answered_];
   if (expected.is_parse) {
-    expected.cached->ready = true;
+    if (expected.cached != nullptr) expected.cached->ready = true;
     return;
   }
   const PGresult* raw = arrived.native_handle();
@@ -308,7 +313,7 @@ void connection::note_tag(std::string_view tag) noexcept {
 
 reply& connection::finish() noexcept {
   for (const expectation& each : expected_) {
-    if (each.is_parse && !each.cached->ready) cache_.retire(*each.cached);
+    if (each.is_parse && each.cached != nullptr && !each.cached->ready) cache_.retire(*each.cached);
   }
   // Retired rather than forgotten: later steps of the batch may have prepared some.
   if (std::exchange(server_dropped_cache_, false)) cache_.retire_all();
@@ -364,6 +369,7 @@ bool connection::reclaim() noexcept {
     return false;
   }
   PQuntrace(handle());
+  maybe_single_row_ = true;
   adopt();
   return true;
 }

@@ -184,6 +184,7 @@ class connection {
   bool sent_while_parsing_ = false;
   bool reply_complete_ = false;
   bool discarding_ = false;
+  bool maybe_single_row_ = false;
 
   bool saw_prepare_ = false;
   bool saw_reset_ = false;

@@ -2,6 +2,8 @@
 
 #include "postgres/conversation.hpp"
 
+#include "postgres/diagnostics.hpp"
+
 #include <algorithm>
 #include <utility>
 
@@ -123,6 +125,17 @@ std::optional<error> conversation::submit(const request& work) {
                    {.statement = kinds_.size()}};
     }
   }
+  if (!levels_.empty() && std::ranges::any_of(kinds_, ends_transaction)) {
+    return error{errc::bad_argument,
+                 "a transaction from begin() is ended by its commit() or rollback()"};
+  }
+  // The server would report success, and go on with the script.
+  if (work.mode == request_mode::script && status_ == PQTRANS_INERROR && in_transaction() &&
+      classify(work.statements.front().text) == statement_kind::commit) {
+    owed_.merge({.rollback_depth = 0});
+    levels_.pop_to(0, scope::fate::aborted);
+    return false_commit();
+  }
   request_ = work;
   set_up_sent_ = false;
   return std::nullopt;
@@ -215,7 +228,7 @@ void conversation::lay_out(const request& work) {
   parts.commits = work.commits;
 
   const bool controls = std::ranges::any_of(kinds_, [](statement_kind kind) {
-    return kind == statement_kind::commit || kind == statement_kind::other_control;
+    return ends_transaction(kind) || kind == statement_kind::other_control;
   });
   const bool autocommits = levels_.empty() && !in_transaction() && !work.statements.empty();
   parts.may_repeat = autocommits && !controls;

@@ -74,6 +74,9 @@ class conversation {
   void withdraw() noexcept { request_.reset(); }
   // Nobody waits for the pending request any longer.
   void abandon(bool cancelled) noexcept;
+  [[nodiscard]] bool has_abandoned_batch() const noexcept {
+    return layout_ && !layout_->is_awaited;
+  }
   // Whether a batch that nobody waits for must be cancelled and drained.
   [[nodiscard]] bool needs_cancel() const noexcept { return needs_cancel_; }
 

@@ -16,13 +16,6 @@ bool rolled_back(const result& answer) noexcept {
   return std::string_view{PQcmdStatus(const_cast<PGresult*>(answer.native_handle()))} == "ROLLBACK";
 }
 
-error false_commit() {
-  return sql_error({.sqlstate = "25P02",
-                    .severity = "ERROR",
-                    .message = "the transaction was rolled back, not committed, because one of "
-                               "its statements had failed"});
-}
-
 }  // namespace
 
 void conversation::conclude() {

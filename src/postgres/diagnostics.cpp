@@ -35,6 +35,13 @@ error sql_error(diagnostics report) {
   return {errc::sql_error, std::move(message), std::move(report)};
 }
 
+error false_commit() {
+  return sql_error({.sqlstate = "25P02",
+                    .severity = "ERROR",
+                    .message = "the transaction was rolled back, not committed, because one of "
+                               "its statements had failed"});
+}
+
 error lost_connection(const diagnostics& cause, bool could_commit) {
   if (!could_commit) return {errc::connection_lost, "connection lost: " + cause.message, cause};
   return {

@@ -15,6 +15,9 @@ namespace copool::detail {
 // An `errc::sql_error` that reads "message (SQLSTATE 12345)".
 [[nodiscard]] error sql_error(diagnostics report);
 
+// For a COMMIT of a failed transaction.
+[[nodiscard]] error false_commit();
+
 // An `errc::outcome_unknown` if something that was sent could commit, else `connection_lost`.
 [[nodiscard]] error lost_connection(const diagnostics& cause, bool could_commit);
 

@@ -127,7 +127,11 @@ statement_kind classify(std::string_view sql) noexcept {
       (first.is("prepare") && scanner.next().is("transaction"))) {
     return statement_kind::commit;
   }
-  if (first.is_any({"begin", "start", "rollback", "abort", "savepoint", "release"})) {
+  if (first.is_any({"rollback", "abort"})) {
+    const bool to_savepoint = scanner.next().is("to") || scanner.next().is("to");
+    return to_savepoint ? statement_kind::other_control : statement_kind::rollback;
+  }
+  if (first.is_any({"begin", "start", "savepoint", "release"})) {
     return statement_kind::other_control;
   }
   return first.is("copy") ? classify_copy(scanner) : statement_kind::other;

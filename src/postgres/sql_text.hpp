@@ -40,12 +40,18 @@ class sql_scanner {
 enum class statement_kind : unsigned char {
   plannable,  // SELECT, INSERT and the like, which gain from being prepared.
   commit,
-  other_control,  // BEGIN, ROLLBACK, savepoints.
+  rollback,
+  other_control,  // BEGIN and savepoints.
   copy_in,        // FROM STDIN.
   copy_out,       // TO STDOUT.
   other,
 };
 
+[[nodiscard]] constexpr bool ends_transaction(statement_kind kind) noexcept {
+  return kind == statement_kind::commit || kind == statement_kind::rollback;
+}
+
+// By its first statement.
 [[nodiscard]] statement_kind classify(std::string_view sql) noexcept;
 
 // The highest n of any $n.

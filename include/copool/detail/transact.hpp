@@ -5,7 +5,6 @@
 #include <copool/options.hpp>
 
 #include <concepts>
-#include <functional>
 #include <type_traits>
 #include <utility>
 
@@ -35,15 +34,16 @@ inline constexpr bool is_miscompiled_temporary =
 [[nodiscard]] bool is_worth_retrying(const error& failure) noexcept;
 net::awaitable<void> pause_before_retry(unsigned attempt);
 
+/// Calls `function` directly, so that arguments converted for it live until it is done.
 template <class T, class Function, class... Args>
 task<T> transact_once(lease& conn, transaction_options options, Function& function, Args&... args) {
   transaction open = co_await conn.begin(options);
   if constexpr (std::is_void_v<T>) {
-    co_await std::invoke(function, open, args...);
+    co_await function(open, args...);
     if (!open.finished()) co_await open.commit();
     co_return expected<void>{};
   } else {
-    T value = co_await std::invoke(function, open, args...);
+    T value = co_await function(open, args...);
     if (!open.finished()) co_await open.commit();
     co_return std::move(value);
   }

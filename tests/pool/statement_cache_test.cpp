@@ -1,0 +1,111 @@
+#include "support/fixture.hpp"
+
+namespace {
+
+auto executions(copool::lease& conn, const char* text) {
+  return conn.query(copool::sql{"SELECT coalesce(sum(generic_plans + custom_plans), 0)"
+                                " FROM pg_prepared_statements WHERE statement = $1"}
+                        .uncached(),
+                    text);
+}
+
+}  // namespace
+
+POOL_TEST("a statement is prepared in its first round trip and survives resets") {
+  start_behind_proxy();
+  auto conn = co_await pool->acquire("db");
+  const std::size_t before = wire->round_trips();
+  CHECK_VALUE(conn.query("SELECT $1 + 1", 1), 2);
+  CHECK(wire->round_trips() == before + 1);
+  co_await conn.query("PREPARE mine AS SELECT 1");
+  conn.release();
+  conn = co_await pool->acquire("db");
+  CHECK_VALUE(conn.query("SELECT $1 + 1", 2), 3);
+  CHECK_VALUE(conn.query(copool::sql{"SELECT $1 + 1"}.uncached(), 3), 4);
+  CHECK_VALUE(executions(conn, "SELECT $1 + 1"), 2);
+  CHECK_VALUE(conn.query("SELECT $1 + 1", 0.5), 1.5);
+}
+
+POOL_TEST("the cache is bounded in and outside a transaction") {
+  base.statement_cache_size = 8;
+  start();
+  auto conn = co_await pool->acquire("db");
+  for (const char* control : {"SELECT 0", "BEGIN", "COMMIT"}) {
+    co_await conn.query(control);
+    copool::pipeline together;
+    for (int i = 0; i < 200; ++i) {
+      CHECK_VALUE(conn.query("SELECT " + std::to_string(i)), i);
+      together.add("SELECT -" + std::to_string(i));
+    }
+    const auto results = co_await conn.run(std::move(together));
+    CHECK(results.back().value<int>() == -199);
+    CHECK_VALUE(conn.query("SELECT count(*) <= 8 + 64 FROM pg_prepared_statements"), true);
+  }
+}
+
+POOL_TEST("the cache can be turned off") {
+  base.statement_cache_size = 0;
+  start();
+  co_await use_at_once(1);
+  auto conn = co_await pool->acquire("db");
+  CHECK_VALUE(conn.query("SELECT count(*) FROM pg_prepared_statements"), 0);
+}
+
+POOL_TEST("a schema change fails nothing outside a transaction") {
+  db->run("CREATE TABLE item (id int); INSERT INTO item VALUES (1)");
+  start();
+  auto conn = co_await pool->acquire("db");
+  std::size_t columns = 1;
+  const auto widen = [&] {
+    db->run("ALTER TABLE item ADD c" + std::to_string(++columns) + " int");
+  };
+  co_await conn.query("SELECT * FROM item");
+  widen();
+  const copool::result rows = co_await conn.query("SELECT * FROM item");
+  CHECK(rows.column_count() == columns);
+  widen();
+  const auto results = co_await conn.run(
+      copool::pipeline{}.add("UPDATE item SET id = id + 1").add("SELECT * FROM item"));
+  CHECK(results[1].column_count() == columns);
+  CHECK(results[1][0][0].as<int>() == 2);
+  widen();
+  auto stream = co_await conn.stream("SELECT * FROM item");
+  const auto first = co_await stream.next();
+  CHECK(first->size() == columns);
+  stream = {};
+
+  CHECK_VALUE(conn.query("SELECT count(*) FROM item WHERE id = $1", "2"), 1);
+  db->run("ALTER TABLE item ALTER id TYPE text");
+  CHECK_VALUE(conn.query("SELECT count(*) FROM item WHERE id = $1", "two"), 0);
+}
+
+POOL_TEST("a schema change is an error inside a transaction but only once") {
+  db->run("CREATE TABLE item (id int)");
+  start();
+  auto conn = co_await pool->acquire("db");
+  co_await conn.query("SELECT * FROM item");
+  db->run("ALTER TABLE item ADD note text");
+  auto open = co_await conn.begin();
+  CHECK_FAILS(open.query("SELECT * FROM item"), "0A000");
+  co_await open.rollback();
+  open = co_await conn.begin();
+  const copool::result rows = co_await open.commit("SELECT * FROM item");
+  CHECK(rows.column_count() == 2);
+}
+
+POOL_TEST("the cache recovers from DEALLOCATE ALL and DISCARD ALL") {
+  start();
+  auto conn = co_await pool->acquire("db");
+  for (const char* drop :
+       {"DEALLOCATE ALL", "DISCARD ALL", "DO $$BEGIN EXECUTE 'DEALLOCATE ALL'; END$$"}) {
+    for (const bool in_transaction : {false, true}) {
+      auto open = co_await conn.begin();
+      CHECK_VALUE(open.commit("SELECT $1", 1), 1);
+      co_await conn.query(drop);
+      if (in_transaction) open = co_await conn.begin();
+      CHECK_VALUE(conn.query("SELECT $1", 2), 2);
+      if (in_transaction) co_await open.commit();
+    }
+  }
+  CHECK(stats().created == 1);
+}
