@@ -5,6 +5,7 @@ project(copool
   LANGUAGES CXX)
 
 option(COPOOL_WERROR "Treat compiler warnings as errors" OFF)
+option(COPOOL_UNITY_LIBRARY "Compile each folder of the library as one file" ON)
 option(COPOOL_UNITY_TESTS "Compile several test files at a time" OFF)
 set(COPOOL_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 
@@ -25,6 +26,8 @@ add_compile_options(
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 misreads the allocator of Asio's coroutine frames, and std::string's concatenation.
   add_compile_options(-Wshadow=local -Wno-mismatched-new-delete -Wno-restrict)
+  # In a unity build it takes each source for a header, and warns of its anonymous namespaces.
+  add_compile_options(-Wno-subobject-linkage)
 endif()
 
 if(COPOOL_SANITIZE)

@@ -31,7 +31,15 @@ target_include_directories(copool PUBLIC
 target_link_libraries(copool
   PUBLIC copool::asio PostgreSQL::PostgreSQL Threads::Threads
   PRIVATE "$<BUILD_INTERFACE:copool_internals>" "$<INSTALL_INTERFACE:copool::uring>")
-target_precompile_headers(copool PRIVATE <asio.hpp> <chrono> <map> <optional> <string> <vector>)
+
+# Each folder is one translation unit, so the private names of its files must differ. Asio is
+# compiled once rather than for each file, and the fast path is inlined across files.
+set_target_properties(copool PROPERTIES UNITY_BUILD ${COPOOL_UNITY_LIBRARY} UNITY_BUILD_MODE GROUP)
+foreach(source IN LISTS sources)
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME group)
+  set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${group})
+endforeach()
 
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/copool")
 write_basic_package_version_file(copool-config-version.cmake COMPATIBILITY SameMinorVersion)

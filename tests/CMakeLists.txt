@@ -4,9 +4,7 @@ include(Catch)
 set(timeout 120)
 
 # Compiling the tests takes longer than running them. The library keeps its own optimisation.
-add_compile_options($<$<CONFIG:Release>:-O1>)
-# In a unity build GCC takes each source for a header, and warns of its anonymous namespaces.
-add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+add_compile_options(-O0)
 set(CMAKE_UNITY_BUILD ${COPOOL_UNITY_TESTS})
 
 # One precompiled header for all the tests. CMake builds it only for a target that has a source.

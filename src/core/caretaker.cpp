@@ -13,7 +13,7 @@ using namespace std::chrono_literals;
 // How far the clock that stamps hand-outs may lag.
 constexpr duration stamp_lag = 10ms;
 // How long a waiter counts on a ping, clean-up or close before another connection is opened.
-constexpr duration patience = 100ms;
+constexpr duration counted_on_for = 100ms;
 // Handshakes take a core for milliseconds, on both sides.
 constexpr std::size_t most_opening = 16;
 constexpr duration longest_pause_with_waiters = 250ms;
@@ -170,7 +170,7 @@ census caretaker::take_census(instant now) {
     } else if (seen.is(phase::free)) {
       if (!base_.free_.is_fresh(*each, seen, now)) ++count.stale;
     } else if (!seen.is(phase::held)) {
-      const instant given_up = each->changed_at.load(std::memory_order_relaxed) + patience;
+      const instant given_up = each->changed_at.load(std::memory_order_relaxed) + counted_on_for;
       if (now >= given_up) continue;
       if (base_.has_waiters()) plan(given_up);
       if (seen.is(phase::tending) && !seen.is_spent()) {
@@ -221,7 +221,7 @@ void caretaker::start_ping(instant now) {
     if (!seen.is(phase::free) || base_.free_.is_fresh(*each, seen, now)) continue;
     if (!each->replace(seen, seen.in(phase::tending).with(mark::cold))) continue;
     each->changed_at.store(now, std::memory_order_relaxed);
-    plan(now + patience);
+    plan(now + counted_on_for);
     driver_.ping(*each);
     return;
   }

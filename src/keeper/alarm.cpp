@@ -6,6 +6,7 @@
 #include <asio/steady_timer.hpp>
 
 #include <liburing.h>
+#undef BLOCK_SIZE  // From linux/fs.h. concurrentqueue uses the name too.
 
 #include <cerrno>
 #include <concepts>

@@ -6,14 +6,14 @@ namespace copool::detail {
 namespace {
 
 // The server drops a connection that sends a message of 1 GiB.
-constexpr std::size_t longest_text = std::size_t{1000} * 1000 * 1000;
+constexpr std::size_t longest_statement = std::size_t{1000} * 1000 * 1000;
 
 error refusal_of(std::string why) { return {errc::bad_argument, std::move(why)}; }
 
 }  // namespace
 
 expected<statement_kind> check_statement(const statement& work, request_mode mode) {
-  if (work.text.size() > longest_text) return refusal_of("the statement is longer than 1 GB");
+  if (work.text.size() > longest_statement) return refusal_of("the statement is longer than 1 GB");
   if (work.text.find('\0') != std::string::npos) return refusal_of("the statement contains a NUL");
   if (const error* bad = work.arguments.failure()) return *bad;
   if (mode == request_mode::script) return statement_kind::other;
