@@ -1,14 +1,21 @@
 """Runs each workload's contenders in turn, round after round, and prints how they compare."""
 
 import argparse
+import contextlib
+import json
 import os
 import pathlib
 import platform
+import re
 import statistics
 import sys
 
-import contenders
-from workloads import SCHEMA, WORKLOADS
+import chart
+import server
+from model import NotRun
+from processes import Failure
+from workloads import WORKLOADS
+from workloads.requests import SCHEMA
 
 
 def positive(convert):
@@ -21,42 +28,64 @@ def positive(convert):
     return number
 
 
+def pattern(text):
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise argparse.ArgumentTypeError(f"{text}: {error}") from error
+
+
 def parse_arguments():
     listing = "\n".join(f"  {name:13} {workload.title}" for name, workload in WORKLOADS.items())
     parser = argparse.ArgumentParser(
         prog="bench/run", description=__doc__, epilog=f"workloads:\n{listing}",
         formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False)
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help="default: all")
-    parser.add_argument("--rounds", type=positive(int), default=5, metavar="N",
+    parser.add_argument("--rounds", type=positive(int), default=3, metavar="N",
                         help="runs of each contender (default: %(default)s)")
     parser.add_argument("--duration", type=positive(float), default=1.0, metavar="SECONDS",
                         help="measured time of a run (default: %(default)s)")
     parser.add_argument("--jit-warm-up", type=positive(float), default=3.0, metavar="SECONDS",
-                        help="least warm-up of a peer with a JIT compiler, which then goes on "
-                             "until the compiler is quiet (default: %(default)s)")
+                        help="least warm-up of a new JVM, which then goes on until its compiler "
+                             "is quiet; Node.js gets half (default: %(default)s)")
+    parser.add_argument("--only", type=pattern, default="", metavar="REGEX",
+                        help="run only the contenders whose label has a match")
+    parser.add_argument("--json", type=pathlib.Path, metavar="FILE", help="save the figures")
+    parser.add_argument("--chart", type=pathlib.Path, nargs=2, metavar=("JSON", "SVG"),
+                        help="measure nothing, and draw the select workload from saved figures")
     parser.add_argument("--check", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_intermixed_args()
     for name in arguments.workloads:
         if name not in WORKLOADS:
             parser.error(f"no workload {name}: choose from {', '.join(WORKLOADS)}")
+    arguments.workloads = arguments.workloads or list(WORKLOADS)
+    if not any(chosen(WORKLOADS[name], arguments) for name in arguments.workloads):
+        parser.error(f"no contender's label matches {arguments.only.pattern}")
     return arguments
+
+
+def chosen(workload, settings):
+    return [label for label in workload.contenders if settings.only.search(label)]
 
 
 def describe_machine():
     lines = pathlib.Path("/proc/cpuinfo").read_text().splitlines()
     models = (line.partition(": ")[2] for line in lines if line.startswith("model name"))
     return (f"{len(os.sched_getaffinity(0))} cores of {next(models, platform.machine())}, "
-            f"Linux {platform.release()}, PostgreSQL {contenders.psql('SHOW server_version')}")
+            f"Linux {platform.release()}, PostgreSQL {server.psql('SHOW server_version')}")
 
 
 def measure(workload, settings):
     """Returns each contender's figures, one a round."""
-    samples = {label: [] for label in workload.contenders}
-    order = list(workload.contenders)
-    for _ in range(settings.rounds):
-        for label in order:
-            samples[label].append(workload.contenders[label](settings))
-        order.reverse()  # So that a drift in the machine's speed favours nobody.
+    order = chosen(workload, settings)
+    samples = {label: [] for label in order}
+    with contextlib.ExitStack() as conditions:
+        for condition in workload.conditions:
+            conditions.enter_context(condition())
+        for _ in range(settings.rounds):
+            for label in order:
+                samples[label].append(workload.contenders[label](settings))
+            order.reverse()  # So that a drift in the machine's speed favours nobody.
     return samples
 
 
@@ -65,6 +94,8 @@ def figure(value):
 
 
 def print_table(rows):
+    if not rows:
+        return
     widths = [max(map(len, column)) for column in zip(*rows)]
     for first, *rest in rows:
         cells = [cell.rjust(width) for cell, width in zip(rest, widths[1:])]
@@ -72,56 +103,79 @@ def print_table(rows):
     print()
 
 
-def report(workload, samples):
-    """Prints the figures and the comparisons, and returns whether each target was met."""
+def summarise(workload, samples):
+    """A workload's part of the saved figures."""
+    medians = {label: {metric: statistics.median(run[metric] for run in runs) for metric in runs[0]}
+               for label, runs in samples.items()}
+    comparisons = []
+    for text, unit, compute, target in workload.comparisons:
+        with contextlib.suppress(NotRun):
+            value = compute(medians)
+            comparisons.append({"text": text, "value": value, "unit": unit,
+                                "target": target and target.text,
+                                "met": target and target.holds(value)})
+    return {"title": workload.title, "medians": medians, "comparisons": comparisons,
+            "runs": samples}
+
+
+def report(workload, summary):
     main, *others = workload.metrics
-    medians = {}
     rows = [["", main, "min", "max", *others]]
-    for label, rounds in samples.items():
-        median = {metric: statistics.median(run[metric] for run in rounds) for metric in rounds[0]}
-        values = [run[main] for run in rounds]
-        medians[label] = median
+    for label, median in summary["medians"].items():
+        values = [run[main] for run in summary["runs"][label]]
         rows.append([label, *map(figure, (median[main], min(values), max(values))),
                      *(figure(median[metric]) if metric in median else "-" for metric in others)])
     print_table(rows)
 
-    outcomes = []
+    targets = {comparison.text: comparison.target for comparison in workload.comparisons}
     rows = []
-    for comparison in workload.comparisons:
-        value = comparison.value(medians)
-        shown, target, verdict = figure(value), "", ""
-        if comparison.target:
-            outcomes.append(comparison.target.holds(value))
-            target = f"target: {comparison.target.text}{comparison.unit}"
-            verdict = "met" if outcomes[-1] else "MISSED"
-            if comparison.target.holds(float(shown.replace(",", ""))) != outcomes[-1]:
+    for comparison in summary["comparisons"]:
+        text, value, unit, met = (comparison[key] for key in ("text", "value", "unit", "met"))
+        shown, wanted, verdict = figure(value), "", ""
+        if target := targets[text]:
+            wanted = f"target: {target.text}{unit}"
+            verdict = "met" if met else "MISSED"
+            if target.holds(float(shown.replace(",", ""))) != met:
                 shown = f"{value:.6g}"  # Rounded, it would contradict the verdict.
-        rows.append([comparison.text, shown + comparison.unit, target, verdict])
+        rows.append([text, shown + unit, wanted, verdict])
     print_table(rows)
-    return outcomes
+
+
+def compare(settings):
+    server.use(os.environ["COPOOL_BENCH_CONNINFO"])
+    server.psql(SCHEMA)
+    summaries = {}
+    saved = {"machine": describe_machine(), "rounds": settings.rounds,
+             "duration": settings.duration, "workloads": summaries}
+    print(saved["machine"])
+    print(f"Medians of {settings.rounds} interleaved runs of {settings.duration:g} s\n")
+    for name in settings.workloads:
+        workload = WORKLOADS[name]
+        if not chosen(workload, settings):
+            continue
+        print(f"{name}: {workload.title}", flush=True)
+        summaries[name] = summarise(workload, measure(workload, settings))
+        report(workload, summaries[name])
+        if settings.json:  # Each time, so that a later failure loses nothing.
+            settings.json.write_text(json.dumps(saved, indent=1) + "\n")
+    outcomes = [comparison["met"] for summary in summaries.values()
+                for comparison in summary["comparisons"] if comparison["target"]]
+    if outcomes:
+        print(f"{sum(outcomes)} of {len(outcomes)} targets met")
 
 
 def main():
     settings = parse_arguments()
-    if settings.check:
-        return
-    contenders.use_server(os.environ["COPOOL_BENCH_CONNINFO"])
-    contenders.psql(SCHEMA)
-    print(describe_machine())
-    print(f"Medians of {settings.rounds} interleaved runs of {settings.duration:g} s\n")
-    outcomes = []
-    for name in settings.workloads or WORKLOADS:
-        workload = WORKLOADS[name]
-        print(f"{name}: {workload.title}", flush=True)
-        outcomes += report(workload, measure(workload, settings))
-    if outcomes:
-        print(f"{sum(outcomes)} of {len(outcomes)} targets met")
+    if settings.chart:
+        chart.convert(*settings.chart)
+    elif not settings.check:
+        compare(settings)
 
 
 if __name__ == "__main__":
     try:
         main()
-    except contenders.Failure as failure:
+    except (Failure, OSError) as failure:
         sys.exit(str(failure))
     except KeyboardInterrupt:
         sys.exit(130)

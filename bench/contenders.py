@@ -1,60 +1,42 @@
 """How to run copool and each peer.
 
-A contender is a function that takes the command line's settings, runs once in a process of its
-own, and returns its figures by name. Our own programs take `CASE key=value...` and print JSON.
+A contender is a function that takes the command line's settings, runs once on new connections,
+and returns its figures by name. Our own programs take `CASE key=value...` and print JSON.
 """
 
+import atexit
+import concurrent.futures
 import functools
 import json
 import math
 import os
-import pathlib
 import re
-import subprocess
+import time
 
-SOURCES = pathlib.Path(__file__).resolve().parent
-BUILD = SOURCES.parent / "build/release/bench"
+from processes import BUILD, SOURCES, Resident, run
+from server import psql
+
 JARS = [f"/usr/share/java/{name}.jar"
         for name in ("HikariCP", "postgresql", "slf4j-api", "slf4j-nop")]
+POSTGRES_JS_VERSION = "4.4.0"
 
 # Enough to open the connections and fill the caches.
-NATIVE_WARM_UP = 0.5
+NATIVE_WARM_UP = 0.3
 
 
-class Failure(Exception):
-    pass
+def case_arguments(case, options):
+    return [case, *(f"{key}={value}" for key, value in options.items())]
 
 
-def use_server(conninfo):
-    """Points every program at the server, through libpq's environment variables."""
-    for pair in conninfo.split():
-        key, value = pair.split("=", 1)
-        os.environ["PGDATABASE" if key == "dbname" else f"PG{key.upper()}"] = value
+def run_case(command, case, **options):
+    seconds = options["warm_up"] + options["duration"]
+    return json.loads(run([*command, *case_arguments(case, options)], seconds))
 
 
-def run(command, seconds=0, stdin=""):
-    """Returns the output of a command that should take about `seconds`."""
-    try:
-        return subprocess.run(command, input=stdin, stdout=subprocess.PIPE, text=True, check=True,
-                              timeout=seconds + 120).stdout
-    except (OSError, subprocess.SubprocessError) as error:
-        raise Failure(error) from error
-
-
-def psql(script):
-    return run(["psql", "-XAtq", "--set=ON_ERROR_STOP=1"], stdin=script).strip()
-
-
-def run_case(command, case, options, warm_up, duration):
-    options = {**options, "warm_up": warm_up, "duration": duration}
-    arguments = [f"{key}={value}" for key, value in options.items()]
-    return json.loads(run([*command, case, *arguments], warm_up + duration))
-
-
-def native(program, case, **options):
+def native(program, case, warm_up=NATIVE_WARM_UP, **options):
     """A case of programs/PROGRAM.cpp."""
-    return lambda settings: run_case([str(BUILD / program)], case, options, NATIVE_WARM_UP,
-                                     settings.duration)
+    return lambda settings: run_case([BUILD / program], case, warm_up=warm_up,
+                                     duration=settings.duration, **options)
 
 
 @functools.cache
@@ -66,10 +48,52 @@ def compile_java():
     return ":".join([classes, *JARS])
 
 
+# One for each case, so that it warms up only once, and for that case alone.
+jvms = {}
+
+
 def hikari(case, **options):
     """A case of java/Hikari.java."""
-    return lambda settings: run_case(["java", "-cp", compile_java(), "Hikari"], case, options,
-                                     settings.jit_warm_up, settings.duration)
+    def contender(settings):
+        warm_up = 0
+        if case not in jvms:
+            warm_up = settings.jit_warm_up
+            jvms[case] = Resident(["java", "-cp", compile_java(), "Hikari"])
+            atexit.register(jvms[case].close)
+        url = "jdbc:postgresql://{PGHOST}:{PGPORT}/{PGDATABASE}?sslmode={PGSSLMODE}"
+        arguments = case_arguments(case, {"url": url.format_map(os.environ), "warm_up": warm_up,
+                                          "duration": settings.duration, **options})
+        jvms[case].write_line("\t".join(arguments))
+        return json.loads(jvms[case].read_line(warm_up + settings.duration))
+
+    return contender
+
+
+@functools.cache
+def install_postgres_js():
+    """Returns the folder that holds node_modules."""
+    folder = BUILD / f"postgres.js-{POSTGRES_JS_VERSION}"
+    if not (folder / "node_modules/postgres/package.json").exists():
+        run(["npm", "install", "--prefix", folder, "--no-audit", "--no-fund", "--ignore-scripts",
+             f"postgres@{POSTGRES_JS_VERSION}"])
+    return folder
+
+
+def postgres_js(case, processes, connections, coroutines, **options):
+    """A case of node/postgres_js.mjs. The processes divide the connections and the callers."""
+    def contender(settings):
+        one = functools.partial(
+            run_case, ["node", SOURCES / "node/postgres_js.mjs"], case,
+            packages=install_postgres_js(), started=time.time(), warm_up=settings.jit_warm_up / 2,
+            duration=settings.duration, connections=connections // processes,
+            coroutines=coroutines // processes, **options)
+        with concurrent.futures.ThreadPoolExecutor(processes) as threads:
+            parts = list(threads.map(lambda _: one(), range(processes)))
+        rate = sum(part["ops/s"] for part in parts)
+        return {"ops/s": rate,
+                "CPU us/op": sum(part["CPU us/op"] * part["ops/s"] for part in parts) / rate}
+
+    return contender
 
 
 def pgbench(script, threads, connections):
@@ -79,5 +103,14 @@ def pgbench(script, threads, connections):
                       f"--jobs={threads}", f"--client={connections}", f"--time={seconds}"],
                      seconds, script)
         return {"ops/s": float(re.search(r"^tps = ([\d.]+)", output, re.MULTILINE)[1])}
+
+    return contender
+
+
+def psql_copy(arguments, rows):
+    """By psql's own clock, which leaves out starting and connecting."""
+    def contender(_settings):
+        output = psql(f"\\timing on\n\\copy {arguments}\n")
+        return {"ops/s": rows * 1000 / float(re.search(r"Time: ([\d.]+) ms", output)[1])}
 
     return contender

@@ -35,8 +35,16 @@ const std::string& options::text(const std::string& key) const {
 
 std::size_t options::count(const std::string& key) const { return std::stoul(text(key)); }
 
+double options::number(const std::string& key) const { return std::stod(text(key)); }
+
 std::chrono::duration<double> options::seconds(const std::string& key) const {
-  return std::chrono::duration<double>{std::stod(text(key))};
+  return std::chrono::duration<double>{number(key)};
+}
+
+options options::with(const std::string& key, const std::string& value) const {
+  auto changed = *this;
+  changed.values_[key] = value;
+  return changed;
 }
 
 int run_program(int argc, char** argv, const cases& known) {

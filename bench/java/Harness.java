@@ -1,7 +1,9 @@
 import java.lang.management.CompilationMXBean;
 import java.lang.management.ManagementFactory;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicLongArray;
@@ -16,6 +18,7 @@ final class Harness {
   private static final int STRIDE = 16;
 
   private final Map<String, String> options = new HashMap<>();
+  private volatile boolean running = true;
 
   Harness(String[] arguments) {
     for (int i = 1; i < arguments.length; i++) {
@@ -33,20 +36,22 @@ final class Harness {
     return Integer.parseInt(text(key));
   }
 
-  /** Repeats the operation on every thread, prints the figures and ends the process. */
-  void measure(Operation operation) throws InterruptedException {
+  /** Repeats the operation on every thread, and returns the figures as JSON. */
+  String measure(Operation operation) throws InterruptedException {
     Thread.setDefaultUncaughtExceptionHandler((thread, error) -> {
       error.printStackTrace();
       Runtime.getRuntime().halt(1);
     });
     int threads = count("threads");
     AtomicLongArray counters = new AtomicLongArray((threads + 2) * STRIDE);
+    List<Thread> workers = new ArrayList<>();
     for (int i = 1; i <= threads; i++) {
       int index = i * STRIDE;
-      new Thread(() -> {
-        while (true) repeat(operation, counters, index);
-      }).start();
+      workers.add(new Thread(() -> {
+        while (running) repeat(operation, counters, index);
+      }));
     }
+    workers.forEach(Thread::start);
 
     sleep("warm_up");
     awaitCompiler();
@@ -57,19 +62,19 @@ final class Harness {
     double done = sum(counters) - firstCount;
     double nanos = System.nanoTime() - start;
     double cpuNanos = cpuTime().minus(firstCpu).toNanos();
+    running = false;
+    for (Thread worker : workers) worker.join();
     if (done == 0) throw new IllegalStateException("no operation finished");
 
-    System.out.printf(Locale.ROOT,
-        "{\"ops/s\": %f, \"ns/op per thread\": %f, \"CPU us/op\": %f}%n",
+    return String.format(Locale.ROOT,
+        "{\"ops/s\": %f, \"ns/op per thread\": %f, \"CPU us/op\": %f}",
         done / nanos * 1e9, nanos * threads / done, cpuNanos / done / 1e3);
-    System.out.flush();
-    Runtime.getRuntime().halt(0);
   }
 
   /** Returns now and then, so that it is compiled as a whole method and not in mid-loop. */
-  private static void repeat(Operation operation, AtomicLongArray counters, int index) {
+  private void repeat(Operation operation, AtomicLongArray counters, int index) {
     try {
-      for (int i = 0; i < 100; i++) {
+      for (int i = 0; i < 100 && running; i++) {
         operation.run();
         counters.setOpaque(index, counters.getPlain(index) + 1);
       }
@@ -78,13 +83,13 @@ final class Harness {
     }
   }
 
-  /** Goes on warming up until the JIT compiler has had a quiet second, for a minute at most. */
+  /** Goes on warming up until the JIT compiler is quiet, for a minute at most. */
   private static void awaitCompiler() throws InterruptedException {
     CompilationMXBean compiler = ManagementFactory.getCompilationMXBean();
-    for (int second = 0; second < 60; second++) {
+    for (int i = 0; i < 120; i++) {
       long millis = compiler.getTotalCompilationTime();
-      Thread.sleep(1000);
-      if (compiler.getTotalCompilationTime() - millis < 20) return;
+      Thread.sleep(500);
+      if (compiler.getTotalCompilationTime() - millis < 10) return;
     }
     System.err.println("warning: measuring while the JIT compiler is still busy");
   }

@@ -1,6 +1,5 @@
-// copool's side of the timed workloads.
+// copool's side of the workloads that send no statement.
 
-#include <stdexcept>
 #include <string>
 
 #include "harness/copool_setup.hpp"
@@ -49,24 +48,6 @@ figures hold_across_yield(const options& given) {
   return bench::hold_across_yield(given, [&] { return pool.acquire(base); });
 }
 
-figures point_select(const options& given) {
-  copool::pool pool{bench::pool_config(given)};
-  const auto base = pool.base(bench::base_name);
-  const auto& sql = given.text("sql");
-  const auto keys = given.count("keys");
-  return bench::measure_coroutines(given, [&](worker& self) -> asio::awaitable<void> {
-    while (self.running()) {
-      const auto key = self.random_key(keys);
-      auto conn = co_await pool.acquire(base);
-      const auto rows = co_await conn.query(sql, key);
-      if (rows[0][0].as<std::string>().empty() || rows[0][1].as<double>() != key) {
-        throw std::runtime_error("wrong row");
-      }
-      self.count();
-    }
-  });
-}
-
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -75,6 +56,5 @@ int main(int argc, char** argv) {
                              {"acquire_by_name", acquire_by_name},
                              {"acquire_with_options", acquire_with_options},
                              {"try_acquire", try_acquire},
-                             {"hold_across_yield", ::hold_across_yield},
-                             {"select", point_select}});
+                             {"hold_across_yield", ::hold_across_yield}});
 }

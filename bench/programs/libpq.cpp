@@ -1,4 +1,4 @@
-// The limit for one statement a round trip: no pool, and a blocking connection on each thread.
+// Hand-written loops over binary libpq: no pool, and a blocking connection on each thread.
 
 #include <endian.h>
 #include <libpq-fe.h>
@@ -9,6 +9,7 @@
 #include <stdexcept>
 
 #include "harness/measure.hpp"
+#include "harness/mixed_row.hpp"
 
 namespace {
 
@@ -23,10 +24,22 @@ result expect(ExecStatusType status, const connection& conn, PGresult* raw) {
   return owned;
 }
 
-double read_float8(const char* cell) {
+std::uint32_t read_32(const char* cell) {
+  std::uint32_t bits = 0;
+  std::memcpy(&bits, cell, sizeof bits);
+  return be32toh(bits);
+}
+
+std::uint64_t read_64(const char* cell) {
   std::uint64_t bits = 0;
   std::memcpy(&bits, cell, sizeof bits);
-  return std::bit_cast<double>(be64toh(bits));
+  return be64toh(bits);
+}
+
+double read_float8(const char* cell) { return std::bit_cast<double>(read_64(cell)); }
+
+std::string read_text(const PGresult* rows, int row, int column) {
+  return {PQgetvalue(rows, row, column), static_cast<std::size_t>(PQgetlength(rows, row, column))};
 }
 
 bench::figures point_select(const bench::options& given) {
@@ -51,8 +64,41 @@ bench::figures point_select(const bench::options& given) {
   });
 }
 
+bench::mixed_row read_mixed_row(const PGresult* rows, int row) {
+  const auto cell = [&](int column) { return PQgetvalue(rows, row, column); };
+  const std::chrono::microseconds created{static_cast<std::int64_t>(read_64(cell(4)))};
+  return {
+      .id = static_cast<std::int64_t>(read_64(cell(0))),
+      .quantity = static_cast<std::int32_t>(read_32(cell(1))),
+      .price = read_float8(cell(2)),
+      .active = *cell(3) != 0,
+      .created = bench::postgres_epoch + created,
+      .name = read_text(rows, row, 5),
+      .note = PQgetisnull(rows, row, 6) ? std::nullopt : std::optional{read_text(rows, row, 6)}};
+}
+
+std::vector<bench::mixed_row> fetch_mixed_rows(const connection& conn, const std::string& sql) {
+  const auto rows =
+      expect(PGRES_TUPLES_OK, conn,
+             PQexecParams(conn.get(), sql.c_str(), 0, nullptr, nullptr, nullptr, nullptr, binary));
+  const int count = PQntuples(rows.get());
+  std::vector<bench::mixed_row> decoded;
+  decoded.reserve(static_cast<std::size_t>(count));
+  for (int row = 0; row < count; ++row) decoded.push_back(read_mixed_row(rows.get(), row));
+  return decoded;
+}
+
+bench::figures decode(const bench::options& given) {
+  const connection conn{PQconnectdb(""), PQfinish};
+  const bench::stopwatch watch;
+  const auto rows = fetch_mixed_rows(conn, given.text("sql"));
+  auto measured = watch.read(rows.size());
+  bench::check_mixed_rows(rows, given.count("rows"));
+  return measured;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
-  return bench::run_program(argc, argv, {{"select", point_select}});
+  return bench::run_program(argc, argv, {{"select", point_select}, {"decode", decode}});
 }

@@ -1,20 +1,8 @@
-"""What is measured, against whom, and to what target.
+"""The pool by itself: taking and returning connections, with no statement."""
 
-To add a workload, write a function here and list it in WORKLOADS. Its C++ side is a case in a file
-under programs, where each file is one program. Its Java side is a case in java/Hikari.java.
-"""
-
-from contenders import hikari, native, pgbench
+from contenders import hikari, native
 from model import Workload, amount, at_least, at_most, ratio, speed
-
-CONNECTIONS = 4
-CUSTOMERS = 10_000
-SCHEMA = f"""
-    CREATE TABLE customer (id int PRIMARY KEY, name text NOT NULL, credit float8 NOT NULL);
-    INSERT INTO customer SELECT n, 'customer ' || n, n FROM generate_series(1, {CUSTOMERS}) n;
-    VACUUM ANALYZE customer;
-"""
-POINT_SELECT = "SELECT name, credit FROM customer WHERE id = $1"
+from workloads.requests import CONNECTIONS
 
 
 def on_1_and_2_threads(cases):
@@ -113,26 +101,4 @@ def idle():
         [amount("wake-ups", "copool", at_most(0))])
 
 
-def select():
-    common = {"connections": CONNECTIONS, "sql": POINT_SELECT, "keys": CUSTOMERS}
-
-    def copool(reset):
-        return lambda threads: native("copool", "select", threads=threads, coroutines=1000,
-                                      reset_session=int(reset), **common)
-
-    ours = on_1_and_2_threads({"copool": copool(True), "copool without reset": copool(False)})
-    script = f"\\set id random(1, {CUSTOMERS})\n{POINT_SELECT.replace('$1', ':id')};\n"
-    peers = {"HikariCP, 4t": hikari("select", threads=4, **common),
-             "HikariCP, 64t": hikari("select", threads=64, **common),
-             "pgbench, 2t": pgbench(script, threads=2, connections=CONNECTIONS),
-             "bare libpq, 4t": native("libpq", "select", threads=CONNECTIONS, **common)}
-    return Workload(
-        "a lease per point select on 4 connections; copool has 1,000 coroutines",
-        ["ops/s", "CPU us/op"],
-        ours | peers,
-        [speed(label, peer)
-         for label in ("copool, 2t", "copool without reset, 2t") for peer in peers])
-
-
-WORKLOADS = {make.__name__.replace("_", "-"): make() for make in (
-    acquire, try_acquire, fast_path, saturated, crowd, waiter_size, idle, select)}
+ALL = [acquire, try_acquire, fast_path, saturated, crowd, waiter_size, idle]
