@@ -22,8 +22,8 @@ set_target_properties(copool PROPERTIES
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 target_compile_features(copool PUBLIC cxx_std_20)
-# Lets position-independent code inline its own functions.
-target_compile_options(copool PRIVATE -fno-semantic-interposition)
+# Lets position-independent code inline its own functions, and call the clock directly.
+target_compile_options(copool PRIVATE -fno-semantic-interposition -fno-plt)
 target_include_directories(copool PUBLIC
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
   "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")

@@ -25,26 +25,35 @@ class request_settings {
   using map = std::map<std::string, std::string>;
 
  public:
-  request_settings() = default;
   // NOLINTBEGIN(*-explicit-*): they are written as initializers of a field.
-  request_settings(setting first, setting second = {}, setting third = {}, setting fourth = {})
-      : listed_{first, second, third, fourth} {}
+  request_settings() noexcept : unused_{} {}
+  request_settings(setting first, setting second = {}, setting third = {},
+                   setting fourth = {}) noexcept
+      : listed_{first, second, third, fourth}, is_listed_{true} {}
   template <std::same_as<map> Map>
-  request_settings(const Map& all) : map_{&all} {}
+  request_settings(const Map& all) noexcept : unused_{}, map_{&all} {}
   // NOLINTEND(*-explicit-*)
+
+  [[nodiscard]] bool empty() const noexcept { return !is_listed_ && map_ == nullptr; }
 
   template <std::invocable<setting> Visit>
   void for_each(Visit visit) const {
-    for (const setting& each : listed_) {
-      if (each.name.data() != nullptr) visit(each);
+    if (map_ != nullptr) {
+      for (const auto& [name, value] : *map_) visit(setting{name, value});
+    } else if (is_listed_) {
+      for (const setting& each : listed_) {
+        if (each.name.data() != nullptr) visit(each);
+      }
     }
-    if (map_ == nullptr) return;
-    for (const auto& [name, value] : *map_) visit(setting{name, value});
   }
 
  private:
-  std::array<setting, 4> listed_{};
+  union {  // Spares a request without settings the cost of clearing the list.
+    char unused_;
+    std::array<setting, 4> listed_;
+  };
   const map* map_ = nullptr;
+  bool is_listed_ = false;
 };
 
 struct acquire_options {

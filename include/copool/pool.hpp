@@ -121,6 +121,10 @@ class pool {
   [[nodiscard]] detail::base* find(const base_ref& base) const noexcept;
   [[nodiscard]] detail::base& get(const base_ref& base) const;
   [[nodiscard]] static error unknown(const base_ref& base);
+  [[noreturn]] static void refuse(const base_ref& base);
+  template <class Proceed, class Refused>
+  auto with_request(const base_ref& base, const acquire_options& options, bool dedicated,
+                    Proceed proceed, Refused refused) const;
 
   template <form Form>
   operation<Form, lease> start_acquire(const base_ref& base);

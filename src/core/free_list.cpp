@@ -6,18 +6,15 @@
 namespace copool::detail {
 namespace {
 
-std::size_t next_serial() noexcept {
-  static std::atomic<std::size_t> serial{0};
+std::uint64_t next_serial() noexcept {
+  static std::atomic<std::uint64_t> serial{1};
   return serial.fetch_add(1, std::memory_order_relaxed);
 }
 
 }  // namespace
 
 free_list::free_list(const rules& limits, agenda& visits) noexcept
-    : ping_after_{limits.ping_after},
-      hint_{next_serial() % hint_count},
-      rules_{limits},
-      agenda_{visits} {}
+    : ping_after_{limits.ping_after}, serial_{next_serial()}, rules_{limits}, agenda_{visits} {}
 
 slot* free_list::claim_unmarked(instant now) const noexcept {
   for (slot* candidate : slots()) {
@@ -82,6 +79,7 @@ slot& free_list::add(std::unique_ptr<slot> vacant) {
     tables_.push_back(std::move(larger));
   }
   slot& added = *owned_.emplace_back(std::move(vacant));
+  added.list = serial_;
   tables_.back()[index] = &added;
   // Sequentially consistent: pairs with slots().
   table_.store(tables_.back().data());

@@ -21,14 +21,15 @@ class free_list {
 
   // The fast path: the slot that this thread returned last, if it is free and fresh.
   [[nodiscard]] slot* try_claim_last(instant now) noexcept {
-    const std::uint32_t index = last_returned[hint_];
-    const std::span<slot* const> all = slots();
-    return index < all.size() && try_claim(*all[index], now) ? all[index] : nullptr;
+    const hint& last = last_returned[serial_ % hint_count];
+    return last.list == serial_ && try_claim(*last.returned, now) ? last.returned : nullptr;
   }
 
   // The fast path back. Once it succeeds, nothing of the base is touched, since it may be gone.
-  [[nodiscard]] bool try_put_back(slot& held) const noexcept {
-    last_returned[hint_] = held.index;
+  [[nodiscard]] static bool try_put_back(slot& held) noexcept {
+    hint& last = last_returned[held.list % hint_count];
+    if (last.returned != &held || last.list != held.list)
+      last = {.list = held.list, .returned = &held};
     slot_state seen = held.state();
     return seen.is_unmarked(phase::held) && held.replace(seen, seen.in(phase::free));
   }
@@ -60,9 +61,15 @@ class free_list {
   [[nodiscard]] std::size_t peak() const noexcept { return peak_.load(std::memory_order_relaxed); }
 
  private:
+  // The slot may be followed only by the list with that serial number, which is never reused.
+  struct hint {
+    std::uint64_t list;
+    slot* returned;
+  };
+
   // Bases that share an entry only lose the hint.
-  static constexpr std::size_t hint_count = 256;
-  static constinit inline thread_local std::array<std::uint32_t, hint_count> last_returned{};
+  static constexpr std::size_t hint_count = 128;
+  static constinit inline thread_local std::array<hint, hint_count> last_returned{};
 
   [[nodiscard]] bool used_lately(slot_state state, instant now) const noexcept {
     return std::max(now - state.stamp(), duration::zero()) < ping_after_;
@@ -79,7 +86,7 @@ class free_list {
   atomic<slot**> table_{nullptr};
   atomic<std::size_t> count_{0};
   const duration ping_after_;
-  const std::size_t hint_;
+  const std::uint64_t serial_;
   const rules& rules_;
   agenda& agenda_;
   atomic<std::size_t> peak_{0};

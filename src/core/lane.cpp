@@ -5,6 +5,9 @@
 namespace copool::detail {
 namespace {
 
+// About as many as fit in a core's own cache, with their coroutines.
+constexpr std::size_t cached_waiters = 256;
+
 // A quarter of a millisecond.
 using arrival_step = std::chrono::duration<duration::rep, std::ratio<1 << 18, std::nano::den>>;
 
@@ -46,6 +49,10 @@ void lane::unlink(waiter& queued) noexcept {
 waiter* lane::pop_oldest() noexcept {
   waiter* oldest = oldest_;
   if (oldest != nullptr) remove(*oldest);
+  if (size() > cached_waiters) {
+    oldest_->prefetch();
+    prefetch_range(oldest_->newer_, 0, 2 * sizeof(waiter));
+  }
   return oldest;
 }
 

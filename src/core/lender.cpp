@@ -9,9 +9,12 @@
 namespace copool::detail {
 namespace {
 
-// How much sooner another thread's waiter may have arrived and still be passed over. Crossing
-// threads costs more than a hand-off, so strict order would cap throughput.
-constexpr duration overtaking_allowance = std::chrono::milliseconds{1};
+// Moving a connection to another thread costs far more than a hand-off, so strict order would cap
+// throughput. A waiter on this thread goes first if it has waited half as long as the oldest.
+instant latest_fair_arrival(instant oldest, instant now) noexcept {
+  using std::chrono::milliseconds;
+  return oldest + std::clamp<duration>((now - oldest) / 2, milliseconds{1}, milliseconds{50});
+}
 
 // This thread's lane, as a bit; 0 until it first waits.
 constinit thread_local std::uint64_t own_bit = 0;
@@ -69,7 +72,7 @@ void lender::offer(slot& owned, instant now) noexcept {
       discard(current, now);
       return;
     }
-    if (lane* queue = free_.is_fresh(current, seen, now) ? choose_lane(current) : nullptr) {
+    if (lane* queue = free_.is_fresh(current, seen, now) ? choose_lane(current, now) : nullptr) {
       queue->turn.run([this, queue, &current, now] { pass_on(*queue, current, now); });
       return;
     }
@@ -111,12 +114,12 @@ lane* lender::oldest_lane(std::uint64_t occupied) const noexcept {
   return oldest;
 }
 
-lane* lender::choose_lane(slot& owned) const noexcept {
+lane* lender::choose_lane(slot& owned, instant now) const noexcept {
   const std::uint64_t occupied = occupied_.load();
   lane* chosen = oldest_lane(occupied);
   if ((occupied & own_bit) == 0 || occupied == own_bit) return chosen;
 
-  const instant latest = chosen->oldest_arrival() + overtaking_allowance;
+  const instant latest = latest_fair_arrival(chosen->oldest_arrival(), now);
   for_each_lane(own_bit, [&](lane& own) {
     move_home(owned, &own);
     if (own.oldest_arrival() <= latest) chosen = &own;

@@ -45,7 +45,9 @@ class lender {
     return last != nullptr ? last : claim_any(now);
   }
   // If this fails, the caller still holds the slot, and must offer() it.
-  [[nodiscard]] bool try_put_back(slot& held) const noexcept { return free_.try_put_back(held); }
+  [[nodiscard]] static bool try_put_back(slot& held) noexcept {
+    return free_list::try_put_back(held);
+  }
 
   // These four take a slot that the caller owns. The base must stay alive during the call.
 
@@ -103,7 +105,7 @@ class lender {
 
   [[nodiscard]] slot* claim_any(instant now) noexcept;
   [[nodiscard]] lane& own_lane();
-  [[nodiscard]] lane* choose_lane(slot& owned) const noexcept;
+  [[nodiscard]] lane* choose_lane(slot& owned, instant now) const noexcept;
   [[nodiscard]] lane* oldest_lane(std::uint64_t occupied) const noexcept;
   [[nodiscard]] bool try_free(slot& owned, slot_state seen, instant now) noexcept;
   void hand_out(slot& owned, instant now, bool watched) noexcept;

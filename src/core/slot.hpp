@@ -76,6 +76,8 @@ class slot_state {
   constexpr bool operator==(const slot_state&) const = default;
 
  private:
+  friend class slot;
+
   static constexpr std::uint64_t phase_mask = 7;
   static constexpr std::uint64_t stamp_mask = ~std::uint64_t{0xFFFF};
 
@@ -97,9 +99,9 @@ class alignas(cache_line) slot {
 
   // Every access to the state is sequentially consistent. A change publishes the connection to
   // the next owner, and the total order carries the handshake described in lender.hpp.
-  [[nodiscard]] slot_state state() const noexcept { return state_.load(); }
+  [[nodiscard]] slot_state state() const noexcept { return slot_state{state_.load()}; }
   [[nodiscard]] bool replace(slot_state& seen, slot_state next) noexcept {
-    return state_.compare_exchange_strong(seen, next);
+    return state_.compare_exchange_strong(seen.bits_, next.bits_);
   }
 
   // Applies `change` atomically, unless it declines. Returns the state that it replaced.
@@ -119,9 +121,10 @@ class alignas(cache_line) slot {
   instant retire_at = never;  // The caretaker's.
   lane* home = nullptr;       // The owner's: the lane among whose waiters it circulates.
   const std::uint32_t index;
+  std::uint64_t list = 0;  // The serial number of its free list.
 
  private:
-  atomic<slot_state> state_{};
+  atomic<std::uint64_t> state_{0};
 };
 
 }  // namespace copool::detail

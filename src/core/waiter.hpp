@@ -6,6 +6,7 @@
 
 #include <copool/error.hpp>
 
+#include <cstddef>
 #include <memory>
 
 namespace copool::detail {
@@ -28,6 +29,9 @@ class waiter : private timer {
   // Its event loop is being destroyed, so it can't resume.
   virtual void abandon() noexcept = 0;
 
+  // It is next in a queue too long to stay in the CPU's cache.
+  virtual void prefetch() const noexcept {}
+
   // The event loop that it resumes on.
   [[nodiscard]] virtual const void* loop() const noexcept = 0;
 
@@ -42,5 +46,12 @@ class waiter : private timer {
   lane* lane_ = nullptr;
   instant arrived_;
 };
+
+// Starts loading memory that is about to be written. Any address will do.
+inline void prefetch_range(const void* start, std::ptrdiff_t from, std::ptrdiff_t to) noexcept {
+  for (; from < to + std::ptrdiff_t{cache_line} - 1; from += std::ptrdiff_t{cache_line}) {
+    __builtin_prefetch(static_cast<const char*>(start) + from, 1);
+  }
+}
 
 }  // namespace copool::detail

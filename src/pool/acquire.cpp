@@ -8,6 +8,7 @@
 #include <asio/io_context.hpp>
 
 #include <atomic>
+#include <cstring>
 #include <exception>
 #include <typeinfo>
 #include <utility>
@@ -16,11 +17,12 @@ namespace copool::detail {
 namespace {
 
 // A suspended acquire. The lane settles its outcome on any thread; the rest runs on its executor.
-template <form Form, class Handler>
+// The request stays where Asio keeps an operation's arguments, in the frame that the handler owns.
+template <form Form, request_to_acquire Request, class Handler>
 class queued_acquire final : public waiter {
  public:
-  static void start(Handler&& handler, acquire_request&& request) {
-    auto self = std::make_unique<queued_acquire>(std::move(handler), std::move(request));
+  static void start(Handler&& handler, const Request& request, const void* caller_frame) {
+    auto self = std::make_unique<queued_acquire>(std::move(handler), request, caller_frame);
     auto cancellation = net::get_associated_cancellation_slot(self->handler_);
     if (cancellation.is_connected()) {
       cancellation.assign([queued = self.get()](net::cancellation_type) { queued->withdraw(); });
@@ -30,8 +32,8 @@ class queued_acquire final : public waiter {
     static_cast<void>(self.release());  // The lane has it, and it may be gone already.
   }
 
-  queued_acquire(Handler&& handler, acquire_request&& request)
-      : handler_{std::move(handler)}, request_{std::move(request)} {
+  queued_acquire(Handler&& handler, const Request& request, const void* caller_frame)
+      : handler_{std::move(handler)}, request_{request}, caller_frame_{caller_frame} {
     const net::any_io_executor executor = handler_.get_executor();
     is_plain_ = executor.target_type() == typeid(net::io_context::executor_type);
     loop_ = is_plain_ ? &executor.target<net::io_context::executor_type>()->context()
@@ -46,6 +48,14 @@ class queued_acquire final : public waiter {
   void refuse(refusal reason) noexcept override {
     refusal_ = std::move(reason);
     post();
+  }
+  void prefetch() const noexcept override {
+    // The handler starts with a pointer to the outermost frame, which has the executor.
+    const void* outermost = nullptr;
+    std::memcpy(&outermost, static_cast<const void*>(&handler_), sizeof outermost);
+    prefetch_range(outermost, 0, 144);
+    prefetch_range(&request_, -128, sizeof request_ + 64);
+    prefetch_range(caller_frame_, -256, 128);
   }
   void abandon() noexcept override { const owner dropped{this}; }
   [[nodiscard]] const void* loop() const noexcept override { return loop_; }
@@ -80,9 +90,8 @@ class queued_acquire final : public waiter {
       complete(handler, std::move(why));
       return;
     }
-    const bool is_timed = granted->set.is_traced();
-    lease held =
-        self->request_.fulfil(*granted, is_timed ? precise_now() - self->arrived() : duration{});
+    granted->waited = granted->set.is_traced() ? precise_now() - self->arrived() : duration{};
+    lease held = self->request_.fulfil(*granted);
     self.reset();
     // The last holder's clean-up was kept for this one's first statement. If the coroutine
     // suspends without sending one, it goes alone, so that the last holder's locks are let go.
@@ -119,45 +128,51 @@ class queued_acquire final : public waiter {
   }
 
   Handler handler_;
+  const Request& request_;
+  const void* caller_frame_;  // Somewhere in it.
   net::execution_context* loop_;
   session* granted_ = nullptr;
   refusal refusal_;
   bool is_plain_;
   bool is_shared_ = false;
   std::atomic<bool> one_let_go_{false};
-  acquire_request request_;
 };
 
-template <form Form>
-operation<Form, lease> wait_in_line(acquire_request&& request) {
+template <form Form, request_to_acquire Request>
+[[gnu::noinline]] operation<Form, lease> wait_in_line(Request&& request) {
   using signature = std::conditional_t<std::same_as<Form, throwing>,
                                        void(std::exception_ptr, lease), void(expected<lease>)>;
-  return net::async_initiate<const net::use_awaitable_t<>&, signature>(
-      []<class Handler>(Handler handler, acquire_request&& asked) {
-        queued_acquire<Form, Handler>::start(std::move(handler), std::move(asked));
+  // It is returned in place, so its address is in the frame of the coroutine that awaits it.
+  operation<Form, lease> pending = net::async_initiate<const net::use_awaitable_t<>&, signature>(
+      [caller_frame = static_cast<const void*>(&pending)]<class Handler>(Handler handler,
+                                                                         Request&& asked) {
+        queued_acquire<Form, Request, Handler>::start(std::move(handler), asked, caller_frame);
       },
-      net::use_awaitable, std::move(request));
+      net::use_awaitable, std::forward<Request>(request));
+  return pending;
 }
 
 // Returning through the coroutine's own frame, unlike completing a handler inline, can't deepen
 // the stack however long a loop of acquires is.
-template <form Form>
-operation<Form, lease> claim_or_wait(acquire_request request) {
-  if (slot* claimed = request.set().lends().try_claim(coarse_now())) {
-    co_return request.fulfil(*claimed, {});
-  }
+template <form Form, request_to_acquire Request>
+operation<Form, lease> claim_or_wait(Request request) {
+  if (session* claimed = try_claim(request.set())) [[likely]]
+    co_return request.fulfil(*claimed);
   co_return co_await wait_in_line<Form>(std::move(request));
 }
 
 }  // namespace
 
 // Both are right at any later time. Choosing now saves a waiter one coroutine frame.
-template <form Form>
-operation<Form, lease> acquire(acquire_request&& request) {
-  if (request.set().lends().has_waiters()) return wait_in_line<Form>(std::move(request));
-  return claim_or_wait<Form>(std::move(request));
+template <form Form, request_to_acquire Request>
+[[gnu::flatten]] operation<Form, lease> acquire(Request&& request) {
+  if (request.set().lends().has_waiters())
+    return wait_in_line<Form>(std::forward<Request>(request));
+  return claim_or_wait<Form>(std::forward<Request>(request));
 }
 
+template operation<throwing, lease> acquire<throwing>(plain_request&&);
+template operation<nothrow, lease> acquire<nothrow>(plain_request&&);
 template operation<throwing, lease> acquire<throwing>(acquire_request&&);
 template operation<nothrow, lease> acquire<nothrow>(acquire_request&&);
 

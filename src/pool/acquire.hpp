@@ -1,5 +1,6 @@
 #pragma once
 
+#include "keeper/clock.hpp"
 #include "pool/connection_set.hpp"
 #include "pool/session.hpp"
 #include "postgres/housekeeping.hpp"
@@ -13,33 +14,50 @@
 #include <memory>
 #include <optional>
 #include <source_location>
+#include <span>
 #include <string>
 #include <vector>
 
 namespace copool::detail {
 
-// A copy of what a caller asked for. A short label and session need no allocation.
+// A request without options. It is a type of its own because its size shows on the fast path.
+struct plain_request {
+  connection_set* from;
+  std::source_location caller;
+
+  [[nodiscard]] connection_set& set() const noexcept { return *from; }
+  [[nodiscard]] duration timeout() const noexcept {
+    return bounded(from->config().acquire_timeout);
+  }
+  // Makes a session that was claimed for this request its lease.
+  [[nodiscard]] lease fulfil(session& held) const noexcept {
+    held.holder.write(caller);
+    return {held, false};
+  }
+};
+
+// A request with a copy of its options. A short label and session need no allocation.
 class acquire_request {
  public:
   // NOLINTNEXTLINE(*-member-init): text_ is read only as far as it was written.
-  acquire_request(connection_set& from, std::source_location caller) noexcept
-      : set_{&from}, caller_{caller} {}
+  explicit acquire_request(plain_request plain) noexcept : plain_{plain} {}
   // Why the options can't be used, if so.
   [[nodiscard]] std::optional<error> take(const acquire_options& options);
 
-  [[nodiscard]] connection_set& set() const noexcept { return *set_; }
-  [[nodiscard]] duration timeout() const noexcept;
-  [[nodiscard]] acquire_request clone() const;
+  [[nodiscard]] connection_set& set() const noexcept { return plain_.set(); }
+  [[nodiscard]] duration timeout() const noexcept {
+    return timeout_ < duration::zero() ? plain_.timeout() : timeout_;
+  }
+  [[nodiscard]] lease fulfil(session& held) const noexcept;
 
-  // Makes a slot that was claimed for this request its lease.
-  [[nodiscard]] lease fulfil(slot& claimed, duration waited) noexcept {
-    auto& held = static_cast<session&>(claimed);
-    held.waited = waited;
-    if (label_size_ == 0 && session_size_ == 0 && !extras_) {
-      held.holder.write(caller_);
-      return {held, false};
-    }
-    return fulfil_with_options(held);
+  [[nodiscard]] std::source_location caller() const noexcept { return plain_.caller; }
+  [[nodiscard]] std::string_view label() const noexcept { return {text(), label_size_}; }
+  [[nodiscard]] std::string_view session_id() const noexcept {
+    return {text() + label_size_, session_size_};
+  }
+  // The role is the last of them.
+  [[nodiscard]] std::span<const owned_setting> settings() const noexcept {
+    return extras_ ? extras_->settings : std::span<const owned_setting>{};
   }
 
  private:
@@ -48,18 +66,32 @@ class acquire_request {
     std::vector<owned_setting> settings;
   };
 
-  [[nodiscard]] lease fulfil_with_options(session& held) noexcept;
+  [[nodiscard]] std::optional<error> take_extras(const acquire_options& options);
+  [[nodiscard]] const char* text() const noexcept {
+    return extras_ ? extras_->text.data() : text_.data();
+  }
 
-  connection_set* set_;
-  std::source_location caller_;
+  plain_request plain_;
   duration timeout_{-1};  // Negative: the base's.
-  std::unique_ptr<extras> extras_;
+  std::shared_ptr<const extras> extras_;
   std::uint16_t label_size_ = 0;
   std::uint16_t session_size_ = 0;
-  std::array<char, 60> text_;  // The label and then the session, if they fit.
+  std::array<char, 60> text_;  // The label and then the session, unless there are extras.
 };
 
-template <form Form>
-operation<Form, lease> acquire(acquire_request&& request);
+template <class Request>
+concept request_to_acquire =
+    std::same_as<Request, plain_request> || std::same_as<Request, acquire_request>;
+
+// A session that is free now, or null.
+[[nodiscard, gnu::always_inline]] inline session* try_claim(connection_set& from) noexcept {
+  auto* claimed = static_cast<session*>(from.lends().try_claim(coarse_now()));
+  if (claimed != nullptr) [[likely]]
+    claimed->waited = {};
+  return claimed;
+}
+
+template <form Form, request_to_acquire Request>
+operation<Form, lease> acquire(Request&& request);
 
 }  // namespace copool::detail

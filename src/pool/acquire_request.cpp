@@ -7,22 +7,25 @@ namespace copool::detail {
 
 std::optional<error> acquire_request::take(const acquire_options& options) {
   if (options.timeout) timeout_ = bounded(*options.timeout);
-
-  const std::string_view label = holder_card::shorten(options.label);
-  const std::string_view session = holder_card::shorten(options.session);
-  label_size_ = static_cast<std::uint16_t>(label.size());
-  session_size_ = static_cast<std::uint16_t>(session.size());
-  const auto more = [&]() -> extras& {
-    return *(extras_ ? extras_ : extras_ = std::make_unique<extras>());
-  };
-  if (label.size() + session.size() <= text_.size()) {
-    std::ranges::copy(session, std::ranges::copy(label, text_.begin()).out);
-  } else {
-    more().text.append(label).append(session);
+  if (options.role || !options.settings.empty() ||
+      options.label.size() + options.session.size() > text_.size()) [[unlikely]] {
+    return take_extras(options);
   }
+  label_size_ = static_cast<std::uint16_t>(options.label.size());
+  session_size_ = static_cast<std::uint16_t>(options.session.size());
+  std::ranges::copy(options.session, std::ranges::copy(options.label, text_.begin()).out);
+  return std::nullopt;
+}
+
+std::optional<error> acquire_request::take_extras(const acquire_options& options) {
+  const auto more = std::make_shared<extras>();
+  more->text = holder_card::shorten(options.label);
+  label_size_ = static_cast<std::uint16_t>(more->text.size());
+  more->text += holder_card::shorten(options.session);
+  session_size_ = static_cast<std::uint16_t>(more->text.size() - label_size_);
 
   const auto add = [&](setting each) {
-    more().settings.push_back({.name = std::string{each.name}, .value = std::string{each.value}});
+    more->settings.push_back({.name = std::string{each.name}, .value = std::string{each.value}});
   };
   options.settings.for_each(add);
   if (options.role) {
@@ -38,32 +41,18 @@ std::optional<error> acquire_request::take(const acquire_options& options) {
   const auto has_nul = [](const owned_setting& each) {
     return each.name.find('\0') != std::string::npos || each.value.find('\0') != std::string::npos;
   };
-  if (extras_ && std::ranges::any_of(extras_->settings, has_nul)) {
+  if (std::ranges::any_of(more->settings, has_nul)) {
     return error{errc::bad_argument, "a request's role or one of its settings contains a NUL"};
   }
+  extras_ = more;
   return std::nullopt;
 }
 
-duration acquire_request::timeout() const noexcept {
-  return timeout_ < duration::zero() ? bounded(set_->config().acquire_timeout) : timeout_;
-}
-
-acquire_request acquire_request::clone() const {
-  acquire_request copy{*set_, caller_};
-  copy.timeout_ = timeout_;
-  if (extras_) copy.extras_ = std::make_unique<extras>(*extras_);
-  copy.label_size_ = label_size_;
-  copy.session_size_ = session_size_;
-  copy.text_ = text_;
-  return copy;
-}
-
-lease acquire_request::fulfil_with_options(session& held) noexcept {
-  const char* text = extras_ && !extras_->text.empty() ? extras_->text.data() : text_.data();
-  held.holder.write(caller_, {text, label_size_}, {text + label_size_, session_size_});
-  if (!extras_ || extras_->settings.empty()) return {held, false};
+lease acquire_request::fulfil(session& held) const noexcept {
+  held.holder.write(caller(), label(), session_id());
+  if (settings().empty()) return {held, false};
   // No need to enter the gate: only this lease's own operations and its end read them.
-  held.talk.set_request_settings(std::move(extras_->settings));
+  held.talk.set_request_settings(extras_->settings);
   return {held, true};
 }
 

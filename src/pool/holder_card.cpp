@@ -18,9 +18,12 @@ void store(std::span<std::atomic<std::uint64_t>> words, std::string_view text) n
     words[index++].store(word, std::memory_order_release);
   }
   if (text.empty()) return;
-  std::array<char, word_size> rest{};
-  std::ranges::copy(text, rest.begin());
-  words[index].store(std::bit_cast<std::uint64_t>(rest), std::memory_order_release);
+  std::uint64_t rest = 0;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const std::size_t place = std::endian::native == std::endian::little ? i : word_size - 1 - i;
+    rest |= std::uint64_t{static_cast<unsigned char>(text[i])} << (8 * place);
+  }
+  words[index].store(rest, std::memory_order_release);
 }
 
 std::string load(std::span<const std::atomic<std::uint64_t>> words, std::size_t size) {

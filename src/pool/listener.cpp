@@ -50,7 +50,7 @@ task<subscription> listener::subscribe(acquire_request request, std::vector<std:
 }
 
 task<void> listener::connect() {
-  expected<lease> conn = co_await acquire<nothrow>(request_.clone());
+  expected<lease> conn = co_await acquire<nothrow>(acquire_request{request_});
   if (!conn) co_return conn.error();
   conn->session_->only_listens.store(true, std::memory_order_relaxed);
   expected<void> listening = co_await conn->script<nothrow>(listen_sql_);

@@ -13,24 +13,18 @@ namespace copool {
 namespace {
 
 using detail::acquire_request;
+using detail::plain_request;
 
-expected<acquire_request> make_request(detail::base& target, bool dedicated,
-                                       std::source_location caller,
-                                       const acquire_options& options) {
-  if (dedicated && target.config.max_dedicated == 0) {
-    return detail::bad_config(target.config.name, "max_dedicated", "is 0");
-  }
-  acquire_request request{dedicated ? target.dedicated : target.pooled, caller};
-  if (auto refused = request.take(options)) return *std::move(refused);
-  return request;
+template <form Form>
+[[gnu::noinline]] operation<Form, lease> fail(error why) {
+  return detail::deliver<Form>(detail::fail_with<lease>(std::move(why)));
 }
 
-std::optional<lease> claim(acquire_request& request) noexcept {
-  detail::lender& lends = request.set().lends();
-  if (detail::slot* claimed = lends.try_claim(detail::coarse_now())) [[likely]] {
-    return request.fulfil(*claimed, {});
-  }
-  lends.request_spare();
+template <detail::request_to_acquire Request>
+std::optional<lease> claim_or_prepare(const Request& request) noexcept {
+  if (detail::session* claimed = detail::try_claim(request.set())) [[likely]]
+    return request.fulfil(*claimed);
+  request.set().lends().request_spare();
   return std::nullopt;
 }
 
@@ -51,11 +45,29 @@ detail::base* pool::find(const base_ref& base) const noexcept {
 detail::base& pool::get(const base_ref& base) const {
   detail::base* found = find(base);
   if (found == nullptr) [[unlikely]]
-    throw unknown(base);
+    refuse(base);
   return *found;
 }
 
-error pool::unknown(const base_ref& base) {
+[[gnu::noinline]] void pool::refuse(const base_ref& base) { throw unknown(base); }
+
+// Gives `proceed` the request, or else `refused` the reason why there can be none.
+template <class Proceed, class Refused>
+auto pool::with_request(const base_ref& base, const acquire_options& options, bool dedicated,
+                        Proceed proceed, Refused refused) const {
+  detail::base* target = find(base);
+  if (target == nullptr) [[unlikely]]
+    return refused(unknown(base));
+  if (dedicated && target->config.max_dedicated == 0) {
+    return refused(detail::bad_config(target->config.name, "max_dedicated", "is 0"));
+  }
+  acquire_request request{{dedicated ? &target->dedicated : &target->pooled, base.caller_}};
+  if (auto bad = request.take(options)) [[unlikely]]
+    return refused(*std::move(bad));
+  return proceed(std::move(request));
+}
+
+[[gnu::noinline]] error pool::unknown(const base_ref& base) {
   if (base.name_.data() == nullptr) {
     return {errc::unknown_base, "the base handle is empty, or belongs to another pool"};
   }
@@ -66,21 +78,17 @@ error pool::unknown(const base_ref& base) {
 base_handle pool::base(std::string_view name) const { return base_handle{&get(name)}; }
 
 template <form Form>
-operation<Form, lease> pool::start_acquire(const base_ref& base) {
+[[gnu::flatten]] operation<Form, lease> pool::start_acquire(const base_ref& base) {
   detail::base* target = find(base);
   if (target == nullptr) [[unlikely]]
-    return detail::deliver<Form>(detail::fail_with<lease>(unknown(base)));
-  return detail::acquire<Form>({target->pooled, base.caller_});
+    return fail<Form>(unknown(base));
+  return detail::acquire<Form>(plain_request{&target->pooled, base.caller_});
 }
 
 template <form Form>
 operation<Form, lease> pool::start_acquire(const base_ref& base, const acquire_options& options,
                                            bool dedicated) {
-  detail::base* target = find(base);
-  expected<acquire_request> request =
-      target != nullptr ? make_request(*target, dedicated, base.caller_, options) : unknown(base);
-  if (!request) return detail::deliver<Form>(detail::fail_with<lease>(request.error()));
-  return detail::acquire<Form>(std::move(*request));
+  return with_request(base, options, dedicated, detail::acquire<Form, acquire_request>, fail<Form>);
 }
 
 template operation<throwing, lease> pool::start_acquire<throwing>(const base_ref&);
@@ -90,24 +98,24 @@ template operation<throwing, lease> pool::start_acquire<throwing>(const base_ref
 template operation<nothrow, lease> pool::start_acquire<nothrow>(const base_ref&,
                                                                 const acquire_options&, bool);
 
-std::optional<lease> pool::try_acquire(const base_ref& base) {
-  acquire_request request{get(base).pooled, base.caller_};
-  return claim(request);
+[[gnu::flatten]] std::optional<lease> pool::try_acquire(const base_ref& base) {
+  return claim_or_prepare(plain_request{&get(base).pooled, base.caller_});
 }
 
 std::optional<lease> pool::try_acquire(const base_ref& base, const acquire_options& options) {
-  expected<acquire_request> request = make_request(get(base), false, base.caller_, options);
-  return claim(*request);
+  return with_request(base, options, false, claim_or_prepare<acquire_request>,
+                      [](error why) -> std::optional<lease> { throw std::move(why); });
 }
 
 detail::task<subscription> pool::start_listen(const base_ref& base,
                                               std::vector<std::string> channels,
                                               const acquire_options& options) {
-  detail::base* target = find(base);
-  expected<acquire_request> request =
-      target != nullptr ? make_request(*target, true, base.caller_, options) : unknown(base);
-  if (!request) return detail::fail_with<subscription>(request.error());
-  return detail::listener::subscribe(std::move(*request), std::move(channels));
+  return with_request(
+      base, options, true,
+      [&](acquire_request&& request) {
+        return detail::listener::subscribe(std::move(request), std::move(channels));
+      },
+      detail::fail_with<subscription>);
 }
 
 base_stats pool::stats(const base_ref& base) const { return get(base).pooled.stats(); }

@@ -47,7 +47,7 @@ void pool_state::stop() noexcept {
   events_.stop();
 }
 
-base* pool_state::find(std::string_view name) const noexcept {
+[[gnu::noinline]] base* pool_state::find(std::string_view name) const noexcept {
   const auto found = by_name_.find(name);
   return found != by_name_.end() ? found->second : nullptr;
 }

@@ -43,7 +43,7 @@ void session::raise(event_kind kind, severity level, std::string message) const 
              .severity = level});
 }
 
-void session::take_back(bool used) noexcept {
+[[gnu::noinline]] void session::take_back(bool used) noexcept {
   const std::shared_ptr<session> keep = anchor();
   if (!used) {
     lends.offer(*this, coarse_now());
@@ -70,7 +70,7 @@ void session::leave() noexcept {
     tidy(ended);
     left = door.try_leave(notes);
   }
-  if (!ended || lends.try_put_back(*this)) return;
+  if (!ended || lender::try_put_back(*this)) return;
   lends.offer(*this, coarse_now());
   // The waiter that the clean-up was kept for has gone.
   if (state().is(phase::free) && is_unsettled() && door.knock()) leave();
@@ -160,7 +160,7 @@ void session::recover() noexcept {
 }
 
 void give_back(session& held, bool used) noexcept {
-  if (used || !held.lends.try_put_back(held)) held.take_back(used);
+  if (used || !lender::try_put_back(held)) held.take_back(used);
 }
 
 scope_owner::~scope_owner() {

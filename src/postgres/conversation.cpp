@@ -209,7 +209,7 @@ void conversation::queue_statements(const request& work) {
 }
 
 void conversation::lay_out(const request& work) {
-  layout& parts = layout_.emplace();
+  layout& parts = layout_.emplace(layout{});
   const bool has_work = (!work.statements.empty() || work.sets_up) && !set_up_sent_;
   parts.set_up = link_->steps_queued();
   if (has_work) queue_set_up();
