@@ -52,6 +52,8 @@ struct base_config {
   std::size_t statement_cache_size = 512;
   /// Connections for `dedicated()` and `listen()`, beside `size` and `max_overflow`.
   std::size_t max_dedicated = 10;
+  /// Shared statements that one thread may have waiting to be sent. Must be positive.
+  std::size_t max_shared_queue = 100'000;
 };
 
 /// What wakes the pool's timer wheel.

@@ -7,5 +7,6 @@
 #include <copool/params.hpp>
 #include <copool/pool.hpp>
 #include <copool/result.hpp>
+#include <copool/shared.hpp>
 #include <copool/transaction.hpp>
 #include <copool/types.hpp>

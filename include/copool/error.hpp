@@ -25,6 +25,7 @@ enum class errc {
   bad_shape,            ///< A result lacks the row or column asked for, or has too many.
   busy,                 ///< Another operation, stream or COPY is using the connection.
   query_timeout,        ///< A statement passed its deadline and is being cancelled.
+  queue_full,           ///< `max_shared_queue` statements are waiting already.
 };
 
 const std::error_category& error_category() noexcept;

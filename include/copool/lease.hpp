@@ -12,7 +12,6 @@ struct pg_conn;
 namespace copool {
 
 namespace detail {
-class listener;
 task<pg_conn*> expose_handle(ticket access);
 void give_back(session& held, bool used) noexcept;
 }  // namespace detail
@@ -37,14 +36,14 @@ class lease : public queries<lease> {
   /// lease's own statements join it, and another `begin()` gives `errc::busy`.
   template <form Form = throwing>
   operation<Form, transaction> begin(transaction_options options = {}) {
-    return detail::deliver<Form>(detail::begin(make_ticket(), options));
+    return detail::deliver<Form>(detail::begin(detail::ticket_of(*this), options));
   }
 
   /// The `PGconn`: idle, non-blocking and outside pipeline mode. It is the caller's until the
   /// lease's next operation or its return, and must not be closed or reset.
   template <form Form = throwing>
   operation<Form, pg_conn*> native_handle() {
-    return detail::deliver<Form>(detail::expose_handle(make_ticket()));
+    return detail::deliver<Form>(detail::expose_handle(detail::ticket_of(*this)));
   }
 
   /// Returns the connection now. Never blocks, on any thread.
@@ -56,9 +55,7 @@ class lease : public queries<lease> {
   explicit operator bool() const noexcept { return session_ != nullptr; }
 
  private:
-  friend queries;
-  friend detail::listener;
-  [[nodiscard]] detail::ticket make_ticket() noexcept;
+  friend detail::ticket detail::ticket_of(lease& holder) noexcept;
 
   detail::session* session_ = nullptr;
   bool used_ = false;  // Until it is, the return has nothing to clean or detach.

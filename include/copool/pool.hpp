@@ -6,6 +6,7 @@
 #include <copool/form.hpp>
 #include <copool/lease.hpp>
 #include <copool/options.hpp>
+#include <copool/shared.hpp>
 #include <copool/stats.hpp>
 #include <copool/subscription.hpp>
 
@@ -55,6 +56,11 @@ class pool {
   [[nodiscard]] std::optional<lease> try_acquire(const base_ref& base,
                                                  const acquire_options& options);
 
+  /// For statements that need no lease. The options hold for each statement run through the
+  /// handle. A fault in them, or an unknown base, is the error of those statements.
+  [[nodiscard]] shared_base shared(const base_ref& base);
+  [[nodiscard]] shared_base shared(const base_ref& base, const acquire_options& options);
+
   /// A lease on a connection of its own, for long work. It counts against `max_dedicated` alone,
   /// has no lifetime or hold warning, and is closed on return.
   template <form Form = throwing>
@@ -65,14 +71,9 @@ class pool {
   /// Listens on a dedicated connection. Nothing sent after this completes is lost unannounced.
   /// Channel names are case-sensitive, as for `pg_notify`.
   template <form Form = throwing>
-  operation<Form, subscription> listen(const base_ref& base, std::vector<std::string> channels,
+  operation<Form, subscription> listen(const base_ref& base, channel_list channels,
                                        const acquire_options& options = {}) {
-    return detail::deliver<Form>(start_listen(base, std::move(channels), options));
-  }
-  template <form Form = throwing>
-  operation<Form, subscription> listen(const base_ref& base, std::string_view channel,
-                                       const acquire_options& options = {}) {
-    return listen<Form>(base, std::vector{std::string{channel}}, options);
+    return detail::deliver<Form>(start_listen(base, std::move(channels.names), options));
   }
 
   /// Awaits `function(transaction&, args...)` on a new lease and gives its value. Commits when it
@@ -82,14 +83,21 @@ class pool {
     requires detail::transact_function<Function, Args...>
   auto transact(const base_ref& base, const transact_options& options, Function&& function,
                 Args&&... args) -> operation<Form, detail::transact_result<Function, Args...>> {
-    static_assert(!detail::is_miscompiled_temporary<Function>,
-                  "GCC 12 miscompiles a lambda that captures objects by value inside co_await: "
-                  "capture by reference, pass the objects as arguments, or name the lambda first");
+    detail::refuse_miscompiled_temporaries<Function, Args...>();
     const acquire_options way_in{options.label, options.session, options.timeout, options.role,
                                  options.settings};
     return detail::deliver<Form>(detail::transact<detail::transact_result<Function, Args...>>(
         acquire<nothrow>(base, way_in), {options.isolation, options.read_only}, options.retries,
         std::forward<Function>(function), std::forward<Args>(args)...));
+  }
+  template <form Form = throwing, std::same_as<acquire_options> Options, class Function,
+            class... Args>
+    requires detail::transact_function<Function, Args...>
+  auto transact(const base_ref& base, const Options& options, Function&& function, Args&&... args) {
+    const transact_options same{options.label, options.session, options.timeout, options.role,
+                                options.settings};
+    return transact<Form>(base, same, std::forward<Function>(function),
+                          std::forward<Args>(args)...);
   }
   template <form Form = throwing, class Function, class... Args>
     requires detail::transact_function<Function, Args...>

@@ -11,7 +11,13 @@
 
 namespace copool {
 
+class lease;
+class transaction;
+
 namespace detail {
+[[nodiscard]] ticket ticket_of(lease& holder) noexcept;
+[[nodiscard]] ticket ticket_of(const transaction& holder) noexcept;
+
 task<result> run_query(ticket access, statement work, bool commits);
 task<std::vector<result>> run_pipeline(ticket access, pipeline work, bool commits);
 task<void> run_script(ticket access, statement work);
@@ -30,9 +36,9 @@ class queries {
  public:
   /// Runs one statement, with `args` for `$1`, `$2` and so on.
   template <form Form = throwing, argument... Args>
-  operation<Form, result> query(const sql& text, const Args&... args) {
+  operation<Form, result> query(const sql& text, Args&&... args) {
     return detail::deliver<Form>(
-        detail::run_query(access(), detail::statement{text, args...}, false));
+        detail::run_query(access(), detail::statement{text, std::forward<Args>(args)...}, false));
   }
 
   /// Runs several statements in one round trip, and gives a result for each. Outside a
@@ -51,8 +57,9 @@ class queries {
 
   /// Sends a statement whose rows are read one by one, in constant memory.
   template <form Form = throwing, argument... Args>
-  operation<Form, row_stream> stream(const sql& text, const Args&... args) {
-    return detail::deliver<Form>(detail::start_stream(access(), detail::statement{text, args...}));
+  operation<Form, row_stream> stream(const sql& text, Args&&... args) {
+    return detail::deliver<Form>(
+        detail::start_stream(access(), detail::statement{text, std::forward<Args>(args)...}));
   }
 
   /// Starts a `COPY ... FROM STDIN`.
@@ -71,7 +78,7 @@ class queries {
   friend Holder;
   queries() = default;
 
-  detail::ticket access() { return static_cast<Holder&>(*this).make_ticket(); }
+  detail::ticket access() { return detail::ticket_of(static_cast<Holder&>(*this)); }
 };
 
 }  // namespace copool

@@ -3,10 +3,26 @@
 #include <copool/form.hpp>
 #include <copool/notification.hpp>
 
+#include <concepts>
 #include <memory>
+#include <string>
+#include <string_view>
 #include <utility>
+#include <vector>
 
 namespace copool {
+
+/// The channels to listen on: one name, several in braces, or a vector.
+class channel_list {
+ public:
+  // NOLINTBEGIN(*-explicit-*): callers pass the names themselves.
+  template <std::convertible_to<std::string_view>... Names>
+  channel_list(const Names&... each) : names{std::string{std::string_view{each}}...} {}
+  channel_list(std::vector<std::string> all) noexcept : names{std::move(all)} {}
+  // NOLINTEND(*-explicit-*)
+
+  std::vector<std::string> names;
+};
 
 namespace detail {
 class listener;
@@ -14,7 +30,8 @@ task<notification> next_notification(std::shared_ptr<listener> source);
 void unsubscribe(listener& source) noexcept;
 }  // namespace detail
 
-/// LISTEN on a dedicated connection, which is closed with the subscription.
+/// LISTEN on a dedicated connection, which is closed with the subscription. While `next()` is
+/// pending, destroy it only from that call's executor.
 class subscription {
  public:
   subscription() = default;

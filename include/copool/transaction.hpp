@@ -9,8 +9,6 @@
 
 namespace copool {
 
-class transaction;
-
 namespace detail {
 task<transaction> begin(ticket access, transaction_options options);
 task<void> commit(ticket access);
@@ -29,41 +27,40 @@ class transaction : public queries<transaction> {
   /// For a savepoint, its work becomes part of the enclosing transaction.
   template <form Form = throwing>
   operation<Form, void> commit() {
-    return detail::deliver<Form>(detail::commit(make_ticket()));
+    return detail::deliver<Form>(detail::commit(owner_.get()));
   }
 
   /// Runs a last statement and commits, in one round trip. If the server rejects it, this rolls
   /// back.
   template <form Form = throwing, argument... Args>
-  operation<Form, result> commit(const sql& text, const Args&... args) {
-    return detail::deliver<Form>(
-        detail::run_query(make_ticket(), detail::statement{text, args...}, true));
+  operation<Form, result> commit(const sql& text, Args&&... args) {
+    return detail::deliver<Form>(detail::run_query(
+        owner_.get(), detail::statement{text, std::forward<Args>(args)...}, true));
   }
 
   /// The same with several. Straight after `begin()`, the whole transaction is one round trip.
   template <form Form = throwing>
   operation<Form, std::vector<result>> commit(pipeline statements) {
-    return detail::deliver<Form>(detail::run_pipeline(make_ticket(), std::move(statements), true));
+    return detail::deliver<Form>(detail::run_pipeline(owner_.get(), std::move(statements), true));
   }
 
   /// Also succeeds if a failed commit or a lost connection has rolled it back already.
   template <form Form = throwing>
   operation<Form, void> rollback() {
-    return detail::deliver<Form>(detail::roll_back(make_ticket()));
+    return detail::deliver<Form>(detail::roll_back(owner_.get()));
   }
 
   /// A nested transaction, whose rollback leaves this one usable, even after an error.
   template <form Form = throwing>
   operation<Form, transaction> savepoint() {
-    return detail::deliver<Form>(detail::begin(make_ticket(), {}));
+    return detail::deliver<Form>(detail::begin(owner_.get(), {}));
   }
 
   /// Whether `commit()` or `rollback()` has succeeded.
   [[nodiscard]] bool finished() const noexcept { return owner_.finished(); }
 
  private:
-  friend queries;
-  [[nodiscard]] detail::ticket make_ticket() const noexcept { return owner_.get(); }
+  friend detail::ticket detail::ticket_of(const transaction& holder) noexcept;
 
   detail::scope_owner owner_;
 };

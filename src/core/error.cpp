@@ -39,6 +39,8 @@ class category final : public std::error_category {
         return "connection is busy";
       case errc::query_timeout:
         return "statement timed out";
+      case errc::queue_full:
+        return "too many shared statements are waiting";
     }
     return "unknown error";
   }

@@ -15,4 +15,14 @@ inline instant coarse_now() noexcept {
   return instant{std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec}};
 }
 
+// How far behind it can be.
+inline duration coarse_lag() noexcept {
+  static const duration resolution = [] {
+    timespec step{};
+    ::clock_getres(CLOCK_MONOTONIC_COARSE, &step);
+    return std::chrono::nanoseconds{step.tv_nsec};
+  }();
+  return resolution;
+}
+
 }  // namespace copool::detail

@@ -48,8 +48,10 @@ class keeper::mailbox {
     return true;
   }
 
+  void refuse_more() noexcept { senders_.fetch_or(closed); }
+
   void close() {
-    senders_.fetch_or(closed);
+    refuse_more();
     while (senders_.load() != closed) std::this_thread::yield();
     while (run_some()) {
     }
@@ -138,6 +140,8 @@ void keeper::stop() noexcept {
   loop_.reset();
   mailbox_->remove_doorbell();
 }
+
+void keeper::disown() noexcept { mailbox_->refuse_more(); }
 
 timer_source keeper::source() const noexcept { return source_; }
 

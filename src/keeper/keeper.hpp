@@ -41,6 +41,8 @@ class keeper {
   bool post(std::function<void()> command) noexcept;
   // Runs the commands that it has accepted, ends the thread, and frees its descriptors.
   void stop() noexcept;
+  // In a forked child, where there is no thread: refuses commands.
+  void disown() noexcept;
   [[nodiscard]] timer_source source() const noexcept;
 
   // On the keeper's thread only.

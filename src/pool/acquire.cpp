@@ -2,6 +2,7 @@
 
 #include "keeper/clock.hpp"
 #include "pool/loops.hpp"
+#include "pool/pool_state.hpp"
 
 #include <asio/associated_cancellation_slot.hpp>
 #include <asio/defer.hpp>
@@ -10,7 +11,6 @@
 #include <atomic>
 #include <cstring>
 #include <exception>
-#include <typeinfo>
 #include <utility>
 
 namespace copool::detail {
@@ -33,12 +33,11 @@ class queued_acquire final : public waiter {
   }
 
   queued_acquire(Handler&& handler, const Request& request, const void* caller_frame)
-      : handler_{std::move(handler)}, request_{request}, caller_frame_{caller_frame} {
-    const net::any_io_executor executor = handler_.get_executor();
-    is_plain_ = executor.target_type() == typeid(net::io_context::executor_type);
-    loop_ = is_plain_ ? &executor.target<net::io_context::executor_type>()->context()
-                      : &net::query(executor, net::execution::context);
-    register_loop(*loop_);
+      : handler_{std::move(handler)},
+        request_{request},
+        caller_frame_{caller_frame},
+        loop_{handler_.get_executor()} {
+    register_loop(*loop_.context);
   }
 
   void grant(slot& held) noexcept override {
@@ -58,7 +57,7 @@ class queued_acquire final : public waiter {
     prefetch_range(caller_frame_, -256, 128);
   }
   void abandon() noexcept override { const owner dropped{this}; }
-  [[nodiscard]] const void* loop() const noexcept override { return loop_; }
+  [[nodiscard]] const void* loop() const noexcept override { return loop_.context; }
 
  private:
   // Also runs if the loop is destroyed with the resumption still in its queue.
@@ -73,9 +72,8 @@ class queued_acquire final : public waiter {
 
   void post() noexcept {
     auto resumption = [self = owner{this}]() mutable { resume(std::move(self)); };
-    // A type-erased executor costs more than the rest of a hand-off.
-    if (is_plain_) {
-      net::defer(static_cast<net::io_context*>(loop_)->get_executor(), std::move(resumption));
+    if (loop_.plain != nullptr) {
+      net::defer(loop_.plain->get_executor(), std::move(resumption));
     } else {
       net::defer(handler_.get_executor(), std::move(resumption));
     }
@@ -130,10 +128,9 @@ class queued_acquire final : public waiter {
   Handler handler_;
   const Request& request_;
   const void* caller_frame_;  // Somewhere in it.
-  net::execution_context* loop_;
+  loop_of_executor loop_;
   session* granted_ = nullptr;
   refusal refusal_;
-  bool is_plain_;
   bool is_shared_ = false;
   std::atomic<bool> one_let_go_{false};
 };
@@ -152,12 +149,19 @@ template <form Form, request_to_acquire Request>
   return pending;
 }
 
+template <form Form>
+[[gnu::noinline]] operation<Form, lease> refuse_closed(const connection_set& closed) {
+  return deliver<Form>(fail_with<lease>(closed.pool().closed_error()));
+}
+
 // Returning through the coroutine's own frame, unlike completing a handler inline, can't deepen
 // the stack however long a loop of acquires is.
 template <form Form, request_to_acquire Request>
 operation<Form, lease> claim_or_wait(Request request) {
   if (session* claimed = try_claim(request.set())) [[likely]]
     co_return request.fulfil(*claimed);
+  // In a forked child, the lanes may be in the middle of another thread's turn.
+  if (request.set().lends().is_closed()) co_return co_await refuse_closed<Form>(request.set());
   co_return co_await wait_in_line<Form>(std::move(request));
 }
 
@@ -166,7 +170,7 @@ operation<Form, lease> claim_or_wait(Request request) {
 // Both are right at any later time. Choosing now saves a waiter one coroutine frame.
 template <form Form, request_to_acquire Request>
 [[gnu::flatten]] operation<Form, lease> acquire(Request&& request) {
-  if (request.set().lends().has_waiters())
+  if (request.set().lends().has_waiters() && !request.set().lends().is_closed())
     return wait_in_line<Form>(std::forward<Request>(request));
   return claim_or_wait<Form>(std::forward<Request>(request));
 }

@@ -37,6 +37,7 @@ base_config checked(base_config config) {
                                          {"query_timeout", config.query_timeout}}) {
     require(time.count() >= 0, field, "is negative");
   }
+  require(config.max_shared_queue > 0, "max_shared_queue", "must be positive");
   require(config.ping_timeout.count() > 0, "ping_timeout", "must be positive");
   require(std::ranges::none_of(config.warm_up, has_nul), "warm_up", "contains a NUL");
   return config;

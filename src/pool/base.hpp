@@ -1,6 +1,7 @@
 #pragma once
 
 #include "pool/connection_set.hpp"
+#include "pool/shared/pace.hpp"
 #include "postgres/conninfo.hpp"
 
 #include <copool/config.hpp>
@@ -20,6 +21,7 @@ class base {
   const connect_parameters parameters;
   connection_set pooled;
   connection_set dedicated;
+  pace shared_pace;
 };
 
 }  // namespace copool::detail

@@ -51,7 +51,7 @@ connection_set::connection_set(base& owner, purpose use, const rules& limits)
                          [this] { pool().keeps().schedule(*this, lender_.visits().planned()); });
                    },
                .dispose = dispose,
-               .refuse_closed = [this] { return pool().make_refusal(pool_closed()); }}},
+               .refuse_closed = [this] { return pool().make_refusal(pool().closed_error()); }}},
       base_{owner},
       purpose_{use},
       is_traced_{pool().is_traced()},
@@ -258,6 +258,12 @@ connection_set::readiness connection_set::check_ready(instant since) {
 void connection_set::forget_loop(const void* loop) noexcept {
   lender_.abandon_waiters_on(loop);
   for (slot* each : lender_.list().slots()) session_of(*each).socket.forget_loop(loop);
+}
+
+void connection_set::disown() noexcept {
+  lender_.close();
+  for (slot* each : lender_.list().slots())
+    session_of(*each).is_cut_off.store(true, std::memory_order_relaxed);
 }
 
 void connection_set::drop_anchors() noexcept {

@@ -28,6 +28,7 @@ class connection_set final : private chores, private appointment {
   connection_set(base& owner, purpose use, const rules& limits);
 
   [[nodiscard]] lender& lends() noexcept { return lender_; }
+  [[nodiscard]] base& owner() const noexcept { return base_; }
   [[nodiscard]] pool_state& pool() const noexcept;
   [[nodiscard]] const base_config& config() const noexcept;
   [[nodiscard]] base_stats stats() const noexcept { return caretaker_.stats(); }
@@ -45,6 +46,7 @@ class connection_set final : private chores, private appointment {
   [[nodiscard]] const std::optional<error>& last_failure() const noexcept { return last_failure_; }
   void cut_off_at(instant deadline) { caretaker_.cut_off_at(deadline); }
 
+  void disown() noexcept;
   // After the keeper has stopped.
   void drop_anchors() noexcept;
 

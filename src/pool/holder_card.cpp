@@ -45,6 +45,10 @@ std::string_view holder_card::shorten(std::string_view text) noexcept {
   return text.substr(0, size);
 }
 
+std::string holder_card::default_label(std::source_location caller) {
+  return caller.file_name() + (':' + std::to_string(caller.line()));
+}
+
 void holder_card::write(std::source_location caller, std::string_view label,
                         std::string_view session) noexcept {
   label = shorten(label);
@@ -68,7 +72,7 @@ holder_card::content holder_card::read() const {
     const std::source_location caller = caller_.load(std::memory_order_relaxed);
     content seen{.label = load(label_, sizes & 0xFFFFU), .session = load(session_, sizes >> 16U)};
     if (version % 2 != 0 || version != version_.load(std::memory_order_relaxed)) continue;
-    if (seen.label.empty()) seen.label = caller.file_name() + (':' + std::to_string(caller.line()));
+    if (seen.label.empty()) seen.label = default_label(caller);
     return seen;
   }
   return {};

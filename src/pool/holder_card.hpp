@@ -24,6 +24,8 @@ class holder_card {
   // The first `longest_text` bytes, and no part of a character.
   [[nodiscard]] static std::string_view shorten(std::string_view text) noexcept;
 
+  [[nodiscard]] static std::string default_label(std::source_location caller);
+
   void write(std::source_location caller) noexcept {
     caller_.store(caller, std::memory_order_relaxed);
     // Release: pairs with read(), as do all the stores here; see there.

@@ -52,14 +52,14 @@ task<subscription> listener::subscribe(acquire_request request, std::vector<std:
 task<void> listener::connect() {
   expected<lease> conn = co_await acquire<nothrow>(acquire_request{request_});
   if (!conn) co_return conn.error();
-  conn->session_->only_listens.store(true, std::memory_order_relaxed);
+  ticket_of(*conn).target->only_listens.store(true, std::memory_order_relaxed);
   expected<void> listening = co_await conn->script<nothrow>(listen_sql_);
   if (listening && !stopped_) lease_ = *std::move(conn);
   co_return listening;
 }
 
 task<notification> listener::receive() {
-  const ticket access = lease_.make_ticket();
+  const ticket access = ticket_of(lease_);
   turn mine{access, 0ms};
   const expected<void> entered = co_await mine.enter();
   if (!entered) co_return entered.error();

@@ -2,6 +2,8 @@
 
 #include "pool/pool_state.hpp"
 
+#include <pthread.h>
+
 #include <atomic>
 #include <cstdint>
 #include <mutex>
@@ -11,15 +13,30 @@
 namespace copool::detail {
 namespace {
 
-// Locked only to construct a pool or to destroy a loop.
+// Locked only to construct a pool, to destroy a loop or to fork.
 struct registry {
   std::mutex guard;
   std::vector<std::weak_ptr<pool_state>> pools;
+  std::vector<std::shared_ptr<pool_state>> disowned;  // Destroying them would close the sessions.
 
   // Never destroyed, because a static io_context may be older.
   static registry& get() {
-    static auto* const instance = new registry;
+    static auto* const instance = [] {
+      ::pthread_atfork([] { get().guard.lock(); }, [] { get().guard.unlock(); }, disown_in_child);
+      return new registry;
+    }();
     return *instance;
+  }
+
+  // The child has the sockets but not the threads, and must leave the parent's sessions alone.
+  static void disown_in_child() {
+    for (const auto& each : std::exchange(get().pools, {})) {
+      if (std::shared_ptr<pool_state> alive = each.lock()) {
+        alive->disown();
+        get().disowned.push_back(std::move(alive));
+      }
+    }
+    get().guard.unlock();
   }
 };
 

@@ -48,6 +48,24 @@ error cancelled() { return {net::error::operation_aborted, "the operation was ca
 
 error pool_closed() { return {errc::pool_closed, "the pool is closed"}; }
 
+error past_deadline() {
+  return {errc::query_timeout,
+          "the statement passed its deadline and is being cancelled; unless it was inside a "
+          "transaction, it may have committed"};
+}
+
+error queue_full(const base_config& base) {
+  return {errc::queue_full, "base \"" + base.name + "\" has max_shared_queue (" +
+                                limit(base.max_shared_queue) +
+                                ") shared statements waiting on this thread"};
+}
+
+error queued_too_long(const base_config& base) {
+  return {errc::acquire_timeout,
+          "a shared statement timed out waiting for a connection to base \"" + base.name + "\" (" +
+              limits(base) + "), and was not sent"};
+}
+
 error could_not_connect(std::string_view base, const error& cause) {
   return {cause.code(), "could not connect to base \"" + std::string{base} + "\": " + cause.what(),
           cause.server()};

@@ -21,6 +21,9 @@ struct holding {
 };
 
 [[nodiscard]] error pool_closed();
+[[nodiscard]] error past_deadline();
+[[nodiscard]] error queue_full(const base_config& base);
+[[nodiscard]] error queued_too_long(const base_config& base);
 [[nodiscard]] error could_not_connect(std::string_view base, const error& cause);
 [[nodiscard]] error timed_out(const base_config& base, bool dedicated, std::vector<holding> holders,
                               const std::optional<error>& last_failure);

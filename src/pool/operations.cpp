@@ -35,6 +35,11 @@ task<T> run(const ticket& access, request work, bool commits, Collect collect) {
 
   const expected<progress> ended = co_await mine.perform(&work);
   mine.trace(work.statements, ended ? nullptr : &ended.error());
+  if (ended.code() == errc::query_timeout && work.commits == 0U) {
+    co_return error{
+        errc::outcome_unknown,
+        "the deadline passed after COMMIT was sent, so the transaction may have committed"};
+  }
   if (!ended) co_return ended.error();
   co_return collect(mine.talk());
 }
@@ -88,6 +93,8 @@ task<void> roll_back(ticket access) {
   if (!ended && ended.code() != errc::connection_lost) co_return ended.error();
   co_return expected<void>{};
 }
+
+void drop_quietly(transaction open) noexcept { ticket_of(open).within->excuse(true); }
 
 bool is_worth_retrying(const error& failure) noexcept {
   return failure.code() == errc::sql_error &&

@@ -107,6 +107,23 @@ std::optional<lease> pool::try_acquire(const base_ref& base, const acquire_optio
                       [](error why) -> std::optional<lease> { throw std::move(why); });
 }
 
+shared_base pool::shared(const base_ref& base) {
+  detail::base* target = find(base);
+  return target != nullptr ? shared_base{*target, base.caller_, nullptr}
+                           : shared_base{unknown(base)};
+}
+
+shared_base pool::shared(const base_ref& base, const acquire_options& options) {
+  return with_request(
+      base, options, false,
+      [&](acquire_request&& request) {
+        detail::base& target = request.set().owner();
+        return shared_base{target, base.caller_,
+                           std::make_shared<const acquire_request>(std::move(request))};
+      },
+      [](error why) { return shared_base{std::move(why)}; });
+}
+
 detail::task<subscription> pool::start_listen(const base_ref& base,
                                               std::vector<std::string> channels,
                                               const acquire_options& options) {

@@ -2,6 +2,7 @@
 
 #include "keeper/clock.hpp"
 #include "pool/loops.hpp"
+#include "pool/messages.hpp"
 
 #include <thread>
 #include <utility>
@@ -38,6 +39,7 @@ void pool_state::start() {
 
 void pool_state::stop() noexcept {
   using namespace std::chrono_literals;
+  if (disowned_) return;
   const instant limit = precise_now() + closing_allowance;
   begin_close(instant{});
   while (!has_closed() && precise_now() < limit) std::this_thread::sleep_for(200us);
@@ -73,7 +75,22 @@ void pool_state::forget_loop(net::execution_context& loop) noexcept {
   for_each_set([&](connection_set& each) { each.forget_loop(&loop); });
 }
 
+void pool_state::disown() noexcept {
+  disowned_ = true;
+  closing_.store(true);
+  closing_work_.store(0);
+  keeper_.disown();
+  for_each_set([](connection_set& each) { each.disown(); });
+}
+
+error pool_state::closed_error() const {
+  if (!disowned_) return pool_closed();
+  return {errc::pool_closed,
+          "the pool belongs to the process that forked this one: make a new pool"};
+}
+
 void pool_state::begin_close(instant cut_off_at) noexcept {
+  if (disowned_) return;
   closing_.store(true);
   for_each_set([](connection_set& each) { each.lends().close(); });
   closing_flag_.raise();

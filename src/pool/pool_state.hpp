@@ -47,6 +47,11 @@ class pool_state : public std::enable_shared_from_this<pool_state> {
   [[nodiscard]] refusal make_refusal(error why);
   void forget_loop(net::execution_context& loop) noexcept;
 
+  // In a forked child: refuses all work without a word to the server or to the pool's threads.
+  void disown() noexcept;
+  [[nodiscard]] bool is_disowned() const noexcept { return disowned_; }
+  [[nodiscard]] error closed_error() const;
+
   // From any thread, and again with an earlier time.
   void begin_close(instant cut_off_at) noexcept;
   [[nodiscard]] bool is_closing() const noexcept { return closing_.load(); }
@@ -74,6 +79,7 @@ class pool_state : public std::enable_shared_from_this<pool_state> {
   std::vector<std::unique_ptr<base>> bases_;
   std::unordered_map<std::string_view, base*> by_name_;
 
+  bool disowned_ = false;
   std::atomic<bool> closing_{false};
   std::atomic<std::size_t> closing_work_{0};
   flag_descriptor closing_flag_;

@@ -44,6 +44,7 @@ void session::raise(event_kind kind, severity level, std::string message) const 
 }
 
 [[gnu::noinline]] void session::take_back(bool used) noexcept {
+  if (set.pool().is_disowned()) return;
   const std::shared_ptr<session> keep = anchor();
   if (!used) {
     lends.offer(*this, coarse_now());
@@ -58,6 +59,7 @@ void session::raise(event_kind kind, severity level, std::string message) const 
 }
 
 void session::leave() noexcept {
+  if (set.pool().is_disowned()) return;
   bool ended = false;
   for (bool left = false; !left;) {
     const gate::notes notes = door.read_notes();
@@ -177,10 +179,12 @@ bool scope_owner::finished() const noexcept {
   return ticket_.within && ticket_.within->state() == scope::fate::finished;
 }
 
-}  // namespace copool::detail
+ticket ticket_of(const transaction& holder) noexcept { return holder.owner_.get(); }
 
-copool::detail::ticket copool::lease::make_ticket() noexcept {
-  if (session_ == nullptr) return {};
-  used_ = true;
-  return {session_->anchor(), session_->door.lease()};
+ticket ticket_of(lease& holder) noexcept {
+  if (holder.session_ == nullptr) return {};
+  holder.used_ = true;
+  return {holder.session_->anchor(), holder.session_->door.lease()};
 }
+
+}  // namespace copool::detail

@@ -42,11 +42,9 @@ void turn::limit_to(std::optional<std::chrono::milliseconds> timeout) noexcept {
 
 std::optional<error> turn::interruption() const {
   if (target().door.lease() != access_.lease) return detached();
-  if (is_cut_off() && !inside_) return pool_closed();
+  if (is_cut_off() && !inside_) return target().set.pool().closed_error();
   if (deadline_ == never || precise_now() < deadline_) return std::nullopt;
-  return error{errc::query_timeout,
-               "the statement passed its deadline and is being cancelled; unless it was inside a "
-               "transaction, it may have committed"};
+  return past_deadline();
 }
 
 // The pool is inside for microseconds, or else for a cancellation or a reconnect. Asking again is
@@ -72,7 +70,7 @@ task<void> turn::enter(leftovers earlier) {
       const expected<void> entered = co_await wait_at_gate();
       if (!entered) co_return entered.error();
     }
-    if (is_cut_off()) co_return pool_closed();
+    if (is_cut_off()) co_return target().set.pool().closed_error();
     target().mark_settled();
     if (auto refused = talk().admit(access_.within.get())) co_return *std::move(refused);
     if (talk().has_request() || !talk().link().is_sealed()) co_return expected<void>{};
@@ -94,8 +92,14 @@ task<void> turn::wait(progress need) {
   bool aborted = false;
   if (need == progress::needs_input && deadline_ == never) {
     std::error_code outcome;
-    co_await socket.async_wait(net::posix::descriptor_base::wait_read,
-                               net::redirect_error(net::use_awaitable, outcome));
+    auto token = net::redirect_error(net::use_awaitable, outcome);
+    const auto start = [&](auto handler) {
+      const ticket kept{access_.target, access_.lease};  // The handler may run, and end this turn.
+      socket.async_wait(net::posix::descriptor_base::wait_read, std::move(handler));
+      // A return on another thread may have found no wait to interrupt.
+      if (kept.target->door.lease() != kept.lease) kept.target->socket.interrupt();
+    };
+    co_await net::async_initiate<decltype(token), void(std::error_code)>(start, token);
     aborted = outcome == net::error::operation_aborted;
   } else {
     aborted = !co_await wait_for_socket(socket, need == progress::needs_either, deadline_);
@@ -108,6 +112,19 @@ task<void> turn::wait(progress need) {
   co_return expected<void>{};
 }
 
+void turn::expire() noexcept {
+  deadline_ = {};
+  target().socket.interrupt();
+}
+
+task<void> turn::cancel_on_server() {
+  deadline_ = never;
+  talk().ask_for_cancel();
+  inside_ = false;
+  target().leave();
+  return wait_at_gate();
+}
+
 void turn::check_connection() {
   connection& link = talk().link();
   if (link.is_lost() || !target().state().has(mark::broken)) return;
@@ -116,7 +133,7 @@ void turn::check_connection() {
 }
 
 error turn::loss() const {
-  if (is_cut_off()) return pool_closed();
+  if (is_cut_off()) return target().set.pool().closed_error();
   return lost_connection(talk().link().loss(), false);
 }
 
@@ -164,7 +181,8 @@ task<progress> turn::drive(const request* work, bool send_only) {
   unfinished_ = false;
   std::optional<error> failure = talk().take_failure();
   if (!failure) co_return progress::done;
-  if (failure->code() == errc::connection_lost && is_cut_off()) co_return pool_closed();
+  if (failure->code() == errc::connection_lost && is_cut_off())
+    co_return target().set.pool().closed_error();
   co_return *std::move(failure);
 }
 
@@ -173,11 +191,12 @@ task<void> turn::reconnect(const request* work) {
   // there.
   if (work != nullptr) talk().withdraw();
   inside_ = !target().set.reconnect(target());
-  if (inside_) co_return pool_closed();
-  const expected<void> entered = co_await enter();
+  if (inside_) co_return target().set.pool().closed_error();
+  const expected<void> entered = co_await wait_at_gate();
   if (!entered) co_return entered.error();
   unfinished_ = true;
   if (work != nullptr) {
+    if (auto refused = talk().admit(access_.within.get())) co_return *std::move(refused);
     if (auto refused = talk().submit(*work)) co_return *std::move(refused);
   }
   co_return expected<void>{};

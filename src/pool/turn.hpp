@@ -43,6 +43,13 @@ class turn {
 
   // The statement's time-out, for the calls on a stream or COPY.
   void limit_to(std::optional<std::chrono::milliseconds> timeout) noexcept;
+  void limit_to(instant deadline) noexcept { deadline_ = deadline; }
+  // Moves the deadline to now. From the operation's own executor.
+  void expire() noexcept;
+  // After a deadline: cancels the batch on the server, and completes once it has been concluded.
+  task<void> cancel_on_server();
+  // False after an error while the pool had the connection.
+  [[nodiscard]] bool is_inside() const noexcept { return inside_; }
   // Notes that the server has hung up, if the keeper has seen that.
   void check_connection();
   [[nodiscard]] error loss() const;

@@ -140,9 +140,11 @@ connect_outcome open_connection(const base_config& base, const connect_parameter
   connection& link = *fresh.link;
 
   // The one output setting that the server doesn't report.
+  const clock::time_point asked = clock::now();
   link.queue({.sql = "SHOW extra_float_digits", .cached = false, .rows = delivery::kept});
   link.seal();
   if (auto failed = complete(link, "the first statement", limit)) return *std::move(failed);
+  link.round_trip = clock::now() - asked;
   fresh.after_reset = output_fixes::reported_by(link);
   const auto digits = link.finish().results.at(0).value<std::string>();
   fresh.after_reset.float_digits = digits == "0" || digits.starts_with('-');

@@ -10,6 +10,8 @@
 namespace copool::detail {
 namespace {
 
+constexpr std::string_view out_of_step = "the server's replies don't match the statements sent";
+
 // libpq before 18 can leave decrypted bytes inside OpenSSL, where polling the socket misses them.
 // OpenSSL is libpq's dependency rather than ours, hence the look-up.
 bool has_decrypted_input(PGconn* conn) noexcept {
@@ -31,10 +33,15 @@ bool is_fatal(const diagnostics& report) noexcept {
   return report.severity == "FATAL" || report.severity == "PANIC";
 }
 
+// The server's function that made a report, for where its SQLSTATE says too little.
+std::string_view source_of(const PGresult& report) noexcept {
+  const char* function = PQresultErrorField(&report, PG_DIAG_SOURCE_FUNCTION);
+  return function != nullptr ? function : "";
+}
+
 // A schema change can outdate the result's types, or the argument types that the server inferred.
 bool is_stale_plan(const PGresult& report, const diagnostics& fields) noexcept {
-  const char* function = PQresultErrorField(&report, PG_DIAG_SOURCE_FUNCTION);
-  const std::string_view source = function != nullptr ? function : "";
+  const std::string_view source = source_of(report);
   if (fields.context.starts_with("unnamed portal parameter")) return true;
   if (!fields.context.empty()) return false;  // It comes from inside a function.
   return source == "RevalidateCachedQuery" || source == "FetchPreparedStatement" ||
@@ -56,6 +63,8 @@ void connection::adopt() noexcept {
       [](void* target, const PGresult* report) noexcept {
         auto& self = *static_cast<connection*>(target);
         diagnostics fields = read_diagnostics(*report);
+        if (source_of(*report) == "SyncRepWaitForLSN")
+          self.reply_.unconfirmed.push_back(self.reply_.succeeded);
         // An idle connection's farewell arrives as a notice.
         if (is_fatal(fields)) {
           self.last_words_ = std::move(fields);
@@ -91,7 +100,9 @@ void connection::start(stage first) noexcept {
   reply_.results.clear();
   reply_.succeeded = 0;
   reply_.failure.reset();
+  reply_.unconfirmed.clear();
   reply_.stale_plan = false;
+  gave_rows_ = false;
 }
 
 void connection::queue(const step& next) {
@@ -108,7 +119,7 @@ void connection::queue(const step& next) {
   static const params none;
   wire_.load(next.arguments != nullptr ? *next.arguments : none);
   prepared_statement* cached =
-      next.cached ? cache_.find_or_add(next.sql.view(),
+      next.cached ? cache_.find_or_add(next.sql.view(), next.context,
                                        {wire_.types(), static_cast<std::size_t>(wire_.count())})
                   : nullptr;
   if (cached == nullptr) {
@@ -140,9 +151,8 @@ void connection::send_alone(terminated_text sql, bool several) {
   start(stage::alone);
   steps_ = 1;
   check(PQexitPipelineMode(handle()));
-  check(several
-            ? PQsendQuery(handle(), sql.c_str())
-            : PQsendQueryParams(handle(), sql.c_str(), 0, nullptr, nullptr, nullptr, nullptr, 0));
+  // An extended-protocol COPY has two Syncs, and an early failure would answer both.
+  check(PQsendQuery(handle(), sql.c_str()));
   // A script's rows are dropped, so they needn't all be in memory at once.
   maybe_single_row_ = several && PQsetSingleRowMode(handle()) == 1;
   expected_.push_back(
@@ -182,7 +192,7 @@ progress connection::parse() {
     } else if (stage_ == stage::alone || PQstatus(handle()) != CONNECTION_OK) {
       reply_complete_ = true;
     } else if (++answered_ > expected_.size() + 1) {
-      give_up("the server's replies don't match the statements sent");
+      give_up(std::string{out_of_step});
       reply_complete_ = true;
     } else {
       expect_next();
@@ -201,6 +211,7 @@ std::optional<progress> connection::accept(result arrived) {
   const PGresult* raw = arrived.native_handle();
   switch (PQresultStatus(raw)) {
     case PGRES_PIPELINE_SYNC:
+      if (answered_ < expected_.size()) give_up(std::string{out_of_step});
       reply_complete_ = true;
       break;
     case PGRES_PIPELINE_ABORTED:
@@ -208,6 +219,7 @@ std::optional<progress> connection::accept(result arrived) {
     case PGRES_SINGLE_TUPLE:
       if (discarding_ || stage_ == stage::alone) break;
       row_ = std::move(arrived);
+      gave_rows_ = true;
       return progress::row;
     case PGRES_COPY_IN:
       copying_ = progress::copying_in;
@@ -292,7 +304,7 @@ void connection::accept_failure(const PGresult& report) {
   const auto parsed_now = [&](const expectation& each) {
     return each.is_parse && each.cached == cached;
   };
-  if (cached != nullptr && is_stale_plan(report, fields) &&
+  if (cached != nullptr && !gave_rows_ && is_stale_plan(report, fields) &&
       std::ranges::none_of(expected_, parsed_now)) {
     reply_.stale_plan = true;
     // Bad input looks like an outdated argument type, and must not empty the cache.
@@ -319,6 +331,7 @@ reply& connection::finish() noexcept {
   if (std::exchange(server_dropped_cache_, false)) cache_.retire_all();
   if (last_words_) note_loss();
   expected_.clear();
+  cache_.release_taken();
   answered_ = 0;
   steps_ = 0;
   stage_ = stage::idle;

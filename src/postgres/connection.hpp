@@ -11,6 +11,7 @@
 
 #include <libpq-fe.h>
 
+#include <chrono>
 #include <cstddef>
 #include <functional>
 #include <memory>
@@ -51,6 +52,7 @@ struct step {
   terminated_text sql;
   const params* arguments = nullptr;
   bool cached = true;
+  std::size_t context = 0;  // Its naming_context(), which is part of the cache's key.
   delivery rows = delivery::dropped;
 };
 
@@ -59,6 +61,8 @@ struct reply {
   std::vector<result> results;  // Of the steps whose rows are kept, in order.
   std::size_t succeeded = 0;    // Steps before the first failure.
   std::optional<diagnostics> failure;
+  std::vector<std::size_t>
+      unconfirmed;          // Steps whose wait for synchronous replication was cancelled.
   bool stale_plan = false;  // It failed only because its cached statement is outdated or missing.
 };
 
@@ -87,6 +91,9 @@ class connection {
   connection(const connection&) = delete;
   connection& operator=(const connection&) = delete;
   ~connection() = default;
+
+  // How long the network took when the connection was new.
+  std::chrono::steady_clock::duration round_trip{};
 
   [[nodiscard]] int socket() const noexcept { return socket_.get(); }
   [[nodiscard]] PGconn* handle() const noexcept { return handle_.get(); }
@@ -184,6 +191,7 @@ class connection {
   bool sent_while_parsing_ = false;
   bool reply_complete_ = false;
   bool discarding_ = false;
+  bool gave_rows_ = false;
   bool maybe_single_row_ = false;
 
   bool saw_prepare_ = false;

@@ -2,6 +2,7 @@
 
 #include "postgres/conversation.hpp"
 
+#include "postgres/chain.hpp"
 #include "postgres/diagnostics.hpp"
 
 #include <algorithm>
@@ -73,6 +74,7 @@ void conversation::discard_batch(bool cancel) noexcept {
   request_.reset();
   if (!layout_) return;
   layout_->is_awaited = false;
+  layout_->chained = nullptr;
   link_->discard_rest();
   needs_cancel_ = needs_cancel_ || cancel;
 }
@@ -111,21 +113,27 @@ void conversation::roll_back(std::size_t depth, scope::fate fate) noexcept {
   levels_.pop_to(depth, fate);
 }
 
+bool conversation::would_end_transaction(const request& work) const noexcept {
+  if (work.mode == request_mode::script)
+    return script_ends_transaction(work.statements.front().text);
+  return std::ranges::any_of(facts_, ends_transaction, &sql_facts::kind);
+}
+
 std::optional<error> conversation::submit(const request& work) {
-  kinds_.clear();
+  facts_.clear();
   for (const statement& each : work.statements) {
-    const expected<statement_kind> kind = check_statement(each, work.mode);
-    if (kind) {
-      kinds_.push_back(*kind);
+    const expected<sql_facts> facts = check_statement(each, work.mode);
+    if (facts) {
+      facts_.push_back(*facts);
     } else if (work.statements.size() == 1) {
-      return kind.error();
+      return facts.error();
     } else {
-      return error{kind.code(),
-                   "statement " + std::to_string(kinds_.size()) + ": " + kind.error().what(),
-                   {.statement = kinds_.size()}};
+      return error{facts.code(),
+                   "statement " + std::to_string(facts_.size()) + ": " + facts.error().what(),
+                   {.statement = facts_.size()}};
     }
   }
-  if (!levels_.empty() && std::ranges::any_of(kinds_, ends_transaction)) {
+  if (!levels_.empty() && would_end_transaction(work)) {
     return error{errc::bad_argument,
                  "a transaction from begin() is ended by its commit() or rollback()"};
   }
@@ -133,7 +141,6 @@ std::optional<error> conversation::submit(const request& work) {
   if (work.mode == request_mode::script && status_ == PQTRANS_INERROR && in_transaction() &&
       classify(work.statements.front().text) == statement_kind::commit) {
     owed_.merge({.rollback_depth = 0});
-    levels_.pop_to(0, scope::fate::aborted);
     return false_commit();
   }
   request_ = work;
@@ -187,7 +194,7 @@ void conversation::queue_set_up() {
   link_->queue({.sql = "BEGIN"});
   if (deallocation) queue_retired_deallocation(*link_);
   if (settings) {
-    queue_settings(*link_, settings_);
+    queue_settings(*link_, settings_, setting_scope::session);
     fixes.cover(settings_);
   }
   fixes.queue(*link_);
@@ -199,18 +206,20 @@ void conversation::queue_set_up() {
 
 void conversation::queue_statements(const request& work) {
   const delivery rows = work.mode == request_mode::stream ? delivery::row_by_row : delivery::kept;
+  const std::size_t context = naming_context(settings_);
   for (std::size_t i = 0; i < work.statements.size(); ++i) {
     const statement& each = work.statements[i];
     link_->queue({.sql = each.text,
                   .arguments = &each.arguments,
-                  .cached = each.cached && kinds_[i] == statement_kind::plannable,
+                  .cached = each.cached && facts_[i].is_cacheable(),
+                  .context = context,
                   .rows = rows});
   }
 }
 
 void conversation::lay_out(const request& work) {
   layout& parts = layout_.emplace(layout{});
-  const bool has_work = (!work.statements.empty() || work.sets_up) && !set_up_sent_;
+  const bool has_work = work.needs_session() && !set_up_sent_;
   parts.set_up = link_->steps_queued();
   if (has_work) queue_set_up();
   parts.starts = link_->steps_queued();
@@ -220,18 +229,23 @@ void conversation::lay_out(const request& work) {
 
   const bool pipelined = work.mode == request_mode::batch || work.mode == request_mode::stream;
   if (pipelined) queue_statements(work);
+  if (work.chained != nullptr) work.chained->queue(*link_);
+  parts.chained = work.chained;
   parts.end = link_->steps_queued();
-  parts.is_complete = pipelined || !link_->has_batch();
+  parts.is_complete = pipelined || work.chained != nullptr || !link_->has_batch();
   if (work.commits && (has_work || levels_.has_started(*work.commits))) {
     transaction_stack::queue_commit(*link_, *work.commits);
   }
   parts.commits = work.commits;
 
-  const bool controls = std::ranges::any_of(kinds_, [](statement_kind kind) {
-    return ends_transaction(kind) || kind == statement_kind::other_control;
+  const bool controls = std::ranges::any_of(facts_, [](const sql_facts& each) {
+    return ends_transaction(each.kind) || each.kind == statement_kind::other_control;
   });
   const bool autocommits = levels_.empty() && !in_transaction() && !work.statements.empty();
-  parts.may_repeat = autocommits && !controls;
+  // CALL and DO can commit part of a batch.
+  parts.may_repeat = autocommits && std::ranges::all_of(facts_, [](const sql_facts& each) {
+                       return each.kind == statement_kind::plannable;
+                     });
   parts.could_commit =
       parts.is_complete && work.mode != request_mode::copy_in &&
       (autocommits || controls || work.commits == 0U || work.mode == request_mode::script);
@@ -241,7 +255,7 @@ void conversation::send() {
   const request work = request_.value();
   queue_clean_up();
   lay_out(work);
-  holder_sent_ = holder_sent_ || !work.statements.empty() || work.sets_up;
+  holder_sent_ = holder_sent_ || work.needs_session();
   if (link_->has_batch()) {
     link_->seal();
   } else if (!work.statements.empty()) {
@@ -268,7 +282,7 @@ bool conversation::end_lease(bool reset_session) noexcept {
   const bool left_open = !link_->is_lost() && (!levels_.empty() || in_transaction());
   levels_.pop_to(0, scope::fate::detached);
   if (status_ != PQTRANS_IDLE) owed_.merge({.rollback_depth = 0});
-  if (holder_sent_ && (reset_session || !settings_.empty())) {
+  if (holder_sent_ && (reset_session || insists_on_reset_ || !settings_.empty())) {
     owed_.merge({.reset = true, .foreign_statements = link_->take_saw_prepare() || was_lent_});
   }
   link_->drop_notifications();
@@ -276,7 +290,7 @@ bool conversation::end_lease(bool reset_session) noexcept {
   results_.clear();
   failure_.reset();
   settings_.clear();
-  settings_applied_ = holder_sent_ = holder_ran_ = was_lent_ = false;
+  insists_on_reset_ = settings_applied_ = holder_sent_ = holder_ran_ = was_lent_ = false;
   return left_open;
 }
 

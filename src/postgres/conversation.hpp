@@ -38,6 +38,8 @@ class conversation {
   void set_request_settings(std::vector<owned_setting> settings) noexcept {
     settings_ = std::move(settings);
   }
+  // Resets the session at the end of this lease, whatever the base says.
+  void insist_on_reset() noexcept { insists_on_reset_ = true; }
   // Why an operation can't start now, if so.
   [[nodiscard]] std::optional<error> admit(const scope* within);
   [[nodiscard]] expected<std::shared_ptr<scope>> begin(const scope* within,
@@ -77,7 +79,9 @@ class conversation {
   [[nodiscard]] bool has_abandoned_batch() const noexcept {
     return layout_ && !layout_->is_awaited;
   }
-  // Whether a batch that nobody waits for must be cancelled and drained.
+  // Has the batch cancelled, but keeps its reply.
+  void ask_for_cancel() noexcept { needs_cancel_ = layout_.has_value(); }
+  // Whether the batch must be cancelled and drained.
   [[nodiscard]] bool needs_cancel() const noexcept { return needs_cancel_; }
 
   // The pool's side.
@@ -113,6 +117,7 @@ class conversation {
     std::size_t statements = 0;
     std::size_t end = 0;  // Of the statements.
     std::optional<std::size_t> commits;
+    std::shared_ptr<chain> chained;
     bool set_up_commits = false;  // The set-up is a transaction of its own.
     bool has_settings = false;
     bool deallocates = false;
@@ -123,6 +128,7 @@ class conversation {
   };
 
   [[nodiscard]] bool in_transaction() const noexcept;
+  [[nodiscard]] bool would_end_transaction(const request& work) const noexcept;
   void reclaim() noexcept;
   void drop_attachment(bool cancel) noexcept;
   void discard_batch(bool cancel) noexcept;
@@ -131,7 +137,7 @@ class conversation {
   void queue_statements(const request& work);
   void lay_out(const request& work);
 
-  void conclude_loss(const reply& answer);
+  void conclude_loss(reply& answer);
   void conclude_clean_up(const reply& answer, bool failed);
   void conclude_request(reply& answer, const layout& sent);
   [[nodiscard]] std::optional<error> verdict(reply& answer, const layout& sent) const;
@@ -146,8 +152,8 @@ class conversation {
   bool floats_were_reset_ = false;
 
   std::optional<request> request_;
-  std::vector<statement_kind> kinds_;  // Of its statements.
-  bool set_up_sent_ = false;           // For a request that is sent alone.
+  std::vector<sql_facts> facts_;  // Of its statements.
+  bool set_up_sent_ = false;      // For a request that is sent alone.
   std::optional<layout> layout_;
   std::optional<error> failure_;
   std::vector<result> results_;
@@ -158,6 +164,7 @@ class conversation {
   std::shared_ptr<scope> attachment_;
   std::optional<statement> attached_statement_;
   std::vector<owned_setting> settings_;
+  bool insists_on_reset_ = false;
   bool settings_applied_ = false;
   bool holder_sent_ = false;
   bool holder_ran_ = false;

@@ -1,5 +1,6 @@
 // What a finished batch means for the holder and for the session.
 
+#include "postgres/chain.hpp"
 #include "postgres/conversation.hpp"
 #include "postgres/diagnostics.hpp"
 
@@ -35,21 +36,28 @@ void conversation::conclude() {
   conclude_request(answer, *sent);
 
   // The cancel came too late. Its caller was told of a failure, so the work must not commit.
-  if (was_cancelled && status_ == PQTRANS_INTRANS && in_transaction() && !sent->commits) {
+  if (was_cancelled && status_ == PQTRANS_INTRANS && in_transaction()) {
     link_->queue({.sql = "SELECT 'copool: a statement of this transaction was cancelled'::int",
                   .cached = false});
     link_->seal();
   }
 }
 
-void conversation::conclude_loss(const reply& answer) {
+void conversation::conclude_loss(reply& answer) {
   const std::optional<layout> sent = std::exchange(layout_, {});
   // The server answers in order, so a failure ahead of the statements shows that they never ran.
-  const bool never_ran =
-      !sent || !sent->is_complete || (answer.failure && answer.succeeded < sent->statements);
+  // Not so one of class 08, which a pooler sends in place of replies that it never got.
+  const bool failed_early = answer.failure && !answer.failure->sqlstate.starts_with("08") && sent &&
+                            answer.succeeded < sent->statements;
+  const bool never_ran = !sent || !sent->is_complete || failed_early;
   if (never_ran) return;  // The request stays pending, for a new connection if it may have one.
 
   holder_ran_ = true;
+  if (sent->chained) {
+    sent->chained->take_reply(answer, sent->statements, &link_->loss());
+    close_request(std::nullopt);
+    return;
+  }
   levels_.pop_to(0, sent->could_commit ? scope::fate::detached : scope::fate::aborted);
   if (sent->is_awaited) close_request(lost_connection(link_->loss(), sent->could_commit));
 }
@@ -83,6 +91,13 @@ void conversation::conclude_request(reply& answer, const layout& sent) {
   }
   holder_ran_ = holder_ran_ || levels_.has_started(0) || (!failed_early && sent.is_complete);
 
+  if (sent.chained && !failed_early) {
+    if (status_ != PQTRANS_IDLE) owed_.merge({.rollback_depth = 0});
+    sent.chained->take_reply(answer, sent.statements, nullptr);
+    close_request(std::nullopt);
+    return;
+  }
+
   const bool outdated = answer.stale_plan && (failed_early || sent.may_repeat);
   // Without plpgsql, deallocation fails. The names are forgotten, so a second try gets through.
   const bool not_its_fault = failed_early && sent.deallocates && reached == sent.set_up + 1;
@@ -99,7 +114,7 @@ void conversation::conclude_request(reply& answer, const layout& sent) {
   if (status_ == PQTRANS_IDLE && levels_.has_started(0)) levels_.pop_to(0, scope::fate::detached);
   if (!sent.is_awaited) return;
   results_.swap(answer.results);
-  results_.resize(kinds_.size());
+  results_.resize(facts_.size());
   close_request(std::move(failure));
 }
 
@@ -113,7 +128,7 @@ std::optional<error> conversation::verdict(reply& answer, const layout& sent) co
     return sql_error(*std::move(answer.failure));
   }
   for (std::size_t i = 0; i < answer.results.size(); ++i) {
-    const bool is_commit = i >= kinds_.size() || kinds_[i] == statement_kind::commit;
+    const bool is_commit = i >= facts_.size() || facts_[i].kind == statement_kind::commit;
     if (is_commit && rolled_back(answer.results[i])) return false_commit();
   }
   return std::nullopt;
@@ -129,6 +144,8 @@ void conversation::close_request(std::optional<error> failure) {
 }
 
 void conversation::fail(error why) {
+  // On a new connection, what the holder means for that transaction would commit by itself.
+  holder_ran_ = holder_ran_ || !levels_.empty();
   levels_.pop_to(0, scope::fate::aborted);
   close_request(std::move(why));
 }

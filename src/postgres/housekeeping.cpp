@@ -19,6 +19,16 @@ void deallocate_where(connection& link, std::string_view condition) {
 
 }  // namespace
 
+std::size_t naming_context(std::span<const owned_setting> settings) noexcept {
+  std::size_t context = 0;
+  for (const auto& [name, value] : settings) {
+    // The role counts because a search path can contain "$user".
+    if (sql_token{name}.is_any({"search_path", "role"}))
+      context = (31 * context) + std::hash<std::string>{}(value);
+  }
+  return context;
+}
+
 void queue_reset(connection& link) {
   // RESET ALL is first, so that the holder's statement_timeout doesn't apply to the rest.
   for (const char* sql :
@@ -41,10 +51,11 @@ void queue_retired_deallocation(connection& link) {
   deallocate_where(link, "name = ANY ('{" + names + "}')");
 }
 
-void queue_settings(connection& link, std::span<const owned_setting> settings) {
+void queue_settings(connection& link, std::span<const owned_setting> settings,
+                    setting_scope scope) {
   for (const auto& [name, value] : settings) {
-    const params arguments{name, value};
-    link.queue({.sql = "SELECT pg_catalog.set_config($1, $2, false)", .arguments = &arguments});
+    const params arguments{name, value, scope == setting_scope::transaction};
+    link.queue({.sql = "SELECT pg_catalog.set_config($1, $2, $3)", .arguments = &arguments});
   }
 }
 

@@ -12,6 +12,9 @@ struct owned_setting {
   std::string value;
 };
 
+// Requests whose settings make the same names mean other tables get different numbers.
+[[nodiscard]] std::size_t naming_context(std::span<const owned_setting> settings) noexcept;
+
 // The statements that the pool itself sends, to clean a session and to set it up.
 
 // Undoes all that a holder can leave in a session, but for prepared statements.
@@ -20,7 +23,8 @@ void queue_reset(connection& link);
 void queue_foreign_deallocation(connection& link);
 // Drops those that the cache has retired.
 void queue_retired_deallocation(connection& link);
-void queue_settings(connection& link, std::span<const owned_setting> settings);
+enum class setting_scope : unsigned char { session, transaction };
+void queue_settings(connection& link, std::span<const owned_setting> settings, setting_scope scope);
 
 // The settings that must hold for text results to be read, and that don't.
 struct output_fixes {

@@ -12,28 +12,34 @@ error refusal_of(std::string why) { return {errc::bad_argument, std::move(why)};
 
 }  // namespace
 
-expected<statement_kind> check_statement(const statement& work, request_mode mode) {
+expected<sql_facts> check_statement(const statement& work, request_mode mode) {
   if (work.text.size() > longest_statement) return refusal_of("the statement is longer than 1 GB");
   if (work.text.find('\0') != std::string::npos) return refusal_of("the statement contains a NUL");
   if (const error* bad = work.arguments.failure()) return *bad;
-  if (mode == request_mode::script) return statement_kind::other;
+  if (mode == request_mode::script) return sql_facts{};
 
-  const statement_kind kind = classify(work.text);
+  const sql_facts facts = facts_of(work.text);
+  if (mode == request_mode::chain && facts.session_use != nullptr) {
+    return refusal_of(std::string{facts.session_use} +
+                      " needs a session, which a shared statement doesn't have: use acquire()");
+  }
+  const statement_kind kind = facts.kind;
   if ((kind == statement_kind::copy_in) != (mode == request_mode::copy_in)) {
     return refusal_of("COPY ... FROM STDIN, and nothing else, is run by copy_in()");
   }
   if ((kind == statement_kind::copy_out) != (mode == request_mode::copy_out)) {
     return refusal_of("COPY ... TO STDOUT, and nothing else, is run by copy_out()");
   }
-  // The server would ignore surplus arguments. PREPARE and CREATE FUNCTION have $n of their own.
-  if (kind == statement_kind::plannable || !work.arguments.empty()) {
-    const std::size_t wanted = count_placeholders(work.text);
-    if (wanted != work.arguments.size()) {
-      return refusal_of("the statement takes " + std::to_string(wanted) + " arguments, but has " +
-                        std::to_string(work.arguments.size()));
-    }
+  if (facts.has_several && (kind == statement_kind::copy_in || kind == statement_kind::copy_out)) {
+    return refusal_of("a COPY must be the only statement in its text");
   }
-  return kind;
+  // The server would ignore surplus arguments. PREPARE and CREATE FUNCTION have $n of their own.
+  if ((kind == statement_kind::plannable || !work.arguments.empty()) &&
+      facts.placeholders != work.arguments.size()) {
+    return refusal_of("the statement takes " + std::to_string(facts.placeholders) +
+                      " arguments, but has " + std::to_string(work.arguments.size()));
+  }
+  return facts;
 }
 
 }  // namespace copool::detail

@@ -1,17 +1,20 @@
 #pragma once
 
-#include "postgres/sql_text.hpp"
+#include "postgres/sql_facts.hpp"
 
 #include <copool/expected.hpp>
 #include <copool/sql.hpp>
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <span>
 
 namespace copool::detail {
 
-enum class request_mode : unsigned char { batch, stream, script, copy_in, copy_out };
+class chain;
+
+enum class request_mode : unsigned char { batch, stream, script, copy_in, copy_out, chain };
 
 // What one operation of a holder asks of the server.
 struct request {
@@ -21,9 +24,15 @@ struct request {
   std::optional<std::size_t> commits{};
   // Brings the session up to date for its holder even though there is no statement.
   bool sets_up = false;
+  // In its mode: what is sent in place of statements. It takes the reply, whatever that is.
+  std::shared_ptr<chain> chained{};
+
+  [[nodiscard]] bool needs_session() const noexcept {
+    return !statements.empty() || sets_up || chained != nullptr;
+  }
 };
 
-// Its kind, or why it must not be sent in this mode.
-[[nodiscard]] expected<statement_kind> check_statement(const statement& work, request_mode mode);
+// Its facts, or why it must not be sent in this mode.
+[[nodiscard]] expected<sql_facts> check_statement(const statement& work, request_mode mode);
 
 }  // namespace copool::detail

@@ -1,7 +1,6 @@
 #include "postgres/sql_text.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 namespace copool::detail {
 namespace {
@@ -128,7 +127,9 @@ statement_kind classify(std::string_view sql) noexcept {
     return statement_kind::commit;
   }
   if (first.is_any({"rollback", "abort"})) {
-    const bool to_savepoint = scanner.next().is("to") || scanner.next().is("to");
+    sql_token next = scanner.next();
+    if (next.is_any({"work", "transaction"})) next = scanner.next();
+    const bool to_savepoint = next.is("to");
     return to_savepoint ? statement_kind::other_control : statement_kind::rollback;
   }
   if (first.is_any({"begin", "start", "savepoint", "release"})) {
@@ -137,17 +138,19 @@ statement_kind classify(std::string_view sql) noexcept {
   return first.is("copy") ? classify_copy(scanner) : statement_kind::other;
 }
 
-std::size_t count_placeholders(std::string_view sql) noexcept {
-  std::size_t highest = 0;
-  if (sql.find('$') == std::string_view::npos) return highest;
+bool script_ends_transaction(std::string_view sql) noexcept {
   sql_scanner scanner{sql};
-  while (const sql_token token = scanner.next()) {
-    const std::string_view text = token.text();
-    std::size_t number = 0;
-    if (text.front() == '$') std::from_chars(text.data() + 1, text.data() + text.size(), number);
-    highest = std::max(highest, number);
+  bool in_function_body = false;  // Of BEGIN ATOMIC, which has an END of its own.
+  for (sql_token previous{";"}; const sql_token token = scanner.next(); previous = token) {
+    if (previous.is("begin") && token.is("atomic")) in_function_body = true;
+    if (in_function_body) {
+      in_function_body = !(token.is("end") && previous.is_any({";", "atomic"}));
+    } else if (previous.is(";") && !token.is(";")) {
+      const auto offset = static_cast<std::size_t>(token.text().data() - sql.data());
+      if (ends_transaction(classify(sql.substr(offset)))) return true;
+    }
   }
-  return highest;
+  return false;
 }
 
 }  // namespace copool::detail

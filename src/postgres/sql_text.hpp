@@ -54,7 +54,6 @@ enum class statement_kind : unsigned char {
 // By its first statement.
 [[nodiscard]] statement_kind classify(std::string_view sql) noexcept;
 
-// The highest n of any $n.
-[[nodiscard]] std::size_t count_placeholders(std::string_view sql) noexcept;
+[[nodiscard]] bool script_ends_transaction(std::string_view sql) noexcept;
 
 }  // namespace copool::detail

@@ -11,12 +11,13 @@ constexpr std::size_t longest_text = std::size_t{64} * 1024;
 
 }  // namespace
 
-prepared_statement* statement_cache::find_or_add(std::string_view sql, std::span<const Oid> types) {
+prepared_statement* statement_cache::find_or_add(std::string_view sql, std::size_t context,
+                                                 std::span<const Oid> types) {
   if (capacity_ == 0 || sql.size() > longest_text) return nullptr;
   for (auto found = by_sql_.find(sql); found != by_sql_.end(); ++found) {
     const entries::iterator entry = found->second;
     if (entry->sql != sql) break;
-    if (!std::ranges::equal(entry->types, types)) continue;
+    if (entry->context != context || !std::ranges::equal(entry->types, types)) continue;
     live_.splice(live_.begin(), live_, entry);
     return &*entry;
   }
@@ -27,6 +28,7 @@ prepared_statement* statement_cache::find_or_add(std::string_view sql, std::span
   if (live_.size() == capacity_) retire(live_.back());
   live_.push_front({.name = std::string{name_prefix} + std::to_string(next_number_++),
                     .sql = std::string{sql},
+                    .context = context,
                     .types = {types.begin(), types.end()}});
   by_sql_.emplace(live_.front().sql, live_.begin());
   return &live_.front();
@@ -48,7 +50,7 @@ std::vector<std::string> statement_cache::take_retired() {
   std::vector<std::string> names;
   names.reserve(retired_.size());
   for (prepared_statement& each : retired_) names.push_back(std::move(each.name));
-  retired_.clear();
+  taken_.splice(taken_.end(), retired_);
   return names;
 }
 

@@ -16,6 +16,7 @@ namespace copool::detail {
 struct prepared_statement {
   std::string name;
   std::string sql;
+  std::size_t context;
   std::vector<Oid> types;
   bool sent = false;     // Its Parse has been sent.
   bool ready = false;    // And has succeeded.
@@ -24,15 +25,16 @@ struct prepared_statement {
 };
 
 // The statements prepared on one connection, with the least recently used one giving way. Names
-// are never reused, and entries stay where they are until take_retired().
+// are never reused, and entries stay where they are until release_taken().
 class statement_cache {
  public:
   static constexpr std::string_view name_prefix = "copool_";
 
   explicit statement_cache(std::size_t capacity) noexcept : capacity_{capacity} {}
 
-  // The entry for this text and these argument types, made if need be. Null: run it unnamed.
-  [[nodiscard]] prepared_statement* find_or_add(std::string_view sql, std::span<const Oid> types);
+  // The entry for this text, context and argument types, made if need be. Null: run it unnamed.
+  [[nodiscard]] prepared_statement* find_or_add(std::string_view sql, std::size_t context,
+                                                std::span<const Oid> types);
 
   void retire(prepared_statement& entry) noexcept;
   void retire_all() noexcept;
@@ -42,6 +44,7 @@ class statement_cache {
     return retired_.size() >= deallocation_batch;
   }
   [[nodiscard]] std::vector<std::string> take_retired();
+  void release_taken() noexcept { taken_.clear(); }
 
  private:
   static constexpr std::size_t deallocation_batch = 32;
@@ -52,6 +55,7 @@ class statement_cache {
   std::uint64_t next_number_ = 0;
   entries live_;  // Most recently used first.
   entries retired_;
+  entries taken_;
   std::unordered_multimap<std::string_view, entries::iterator> by_sql_;
 };
 

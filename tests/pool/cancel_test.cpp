@@ -112,3 +112,18 @@ POOL_TEST("cancelling at every suspension point of a transaction leaves nothing 
   co_await all_events();
   CHECK(events.count(event_kind::open_transaction) + events.count(event_kind::query_leak) == 0);
 }
+
+POOL_TEST("a commit that passes its deadline does not pass for a failure") {
+  db->run("CREATE TABLE item (id int)");
+  start_behind_proxy();
+  auto conn = co_await pool->acquire("db");
+  const auto hasty = copool::sql{std::string{"INSERT INTO item "} + "VALUES (1)"}.timeout(5ms);
+  wire->delay_replies(100ms);
+  auto open = co_await conn.begin();
+  auto inner = co_await open.savepoint();
+  CHECK_FAILS(inner.commit(hasty), errc::query_timeout);
+  CHECK_FAILS(open.commit(), "25P02");
+  CHECK(count("item") == 0);
+  open = co_await conn.begin();
+  CHECK_FAILS(open.commit(hasty), errc::outcome_unknown);
+}

@@ -1,6 +1,7 @@
 #include "support/fixture.hpp"
 
 #include <liburing.h>
+#include <sys/wait.h>
 
 #include <future>
 #include <thread>
@@ -191,4 +192,35 @@ POOL_TEST("an on_event that throws or stalls delays no request and its losses ar
   UNTIL(events.count(event_kind::notice) == 10'000);
   REQUIRE(events.count(event_kind::events_dropped) == 1);
   CHECK_THAT(events.of(event_kind::events_dropped)[0].message, Catch::StartsWith("100 events"));
+}
+
+POOL_TEST("a forked child is refused and leaves the parent's sessions alone") {
+  base.size = 3;
+  start();
+  co_await use_at_once(2);
+  auto conn = co_await pool->acquire("db");
+  auto open = co_await conn.begin();
+  co_await open.query("SET work_mem = '77MB'");
+  UNTIL(db.backends("state = 'idle'") == 1);
+  const pid_t child = ::fork();
+  if (child == 0) {
+    asio::io_context own;
+    support::job<copool::lease> refused{own, pool->acquire("db")};
+    support::job<void> inherited{own, open.commit()};
+    own.run();
+    const bool was_told =
+        refused->code() == errc::pool_closed && inherited->code() == errc::pool_closed &&
+        std::string_view{refused->error().what()}.find("fork") != std::string_view::npos;
+    open = {};
+    conn.release();
+    pool.reset();
+    ::_exit(was_told ? 0 : 1);
+  }
+  int status = -1;
+  ::waitpid(child, &status, 0);
+  CHECK(status == 0);
+  CHECK_VALUE(open.commit("SHOW work_mem"), "77MB");
+  conn.release();
+  co_await expect_full_capacity();
+  CHECK(stats().created == 3);
 }

@@ -106,3 +106,29 @@ POOL_TEST("a lease whose backend ended before its first statement gets another")
   CHECK(failure.code() == errc::connection_lost);
   CHECK(failure.sqlstate() == "57P01");
 }
+
+POOL_TEST(
+    "a stream gets a new connection too and a transaction that could not does not autocommit") {
+  db->run("CREATE TABLE item (id int)");
+  start_behind_proxy();
+
+  auto conn = co_await pool->acquire("db");
+  auto reading = co_await conn.begin();
+  db.terminate_backends();
+  UNTIL(db.backends() == 0);
+  auto rows = co_await conn.stream("SELECT 1");
+  const auto first = co_await rows.next();
+  CHECK(first);
+  conn.release();
+
+  start();
+  conn = co_await pool->acquire("db");
+  auto open = co_await conn.begin();
+  wire->admit(admission::refuse);
+  db.terminate_backends();
+  UNTIL(db.backends() == 0);
+  CHECK_FAILS(conn.query("INSERT INTO item VALUES (1)"), errc::connect_failed);
+  wire->admit(admission::forward);
+  CHECK_FAILS(conn.query("INSERT INTO item VALUES (2)"), errc::connection_lost);
+  CHECK(count("item") == 0);
+}

@@ -109,3 +109,48 @@ POOL_TEST("the cache recovers from DEALLOCATE ALL and DISCARD ALL") {
   }
   CHECK(stats().created == 1);
 }
+
+POOL_TEST("a retry never repeats what was committed or delivered") {
+  db->run(
+      "CREATE TABLE item (name text); CREATE TABLE shape ();"
+      "CREATE PROCEDURE store() LANGUAGE plpgsql AS $$BEGIN INSERT INTO item VALUES ('now'); "
+      "COMMIT; END$$");
+  start();
+  auto conn = co_await pool->acquire("db");
+  co_await conn.query("TABLE shape");
+  db->run("ALTER TABLE shape ADD id int");
+  static_cast<void>(co_await conn.run<copool::nothrow>(
+      copool::pipeline{}.add("CALL store()").add("TABLE shape")));
+  CHECK(count("item") == 1);
+
+  co_await conn.query("SELECT name::regproc FROM item");
+  db->run("INSERT INTO item VALUES ('no_such_function')");
+  auto rows = co_await conn.stream("SELECT name::regproc FROM item");
+  co_await rows.next();
+  CHECK_FAILS(rows.next(), "42883");
+}
+
+POOL_TEST("the cache carries no time zone or search path from one request to the next") {
+  db->run(
+      "CREATE SCHEMA a; CREATE SCHEMA b; CREATE TABLE a.item (id int); CREATE TABLE b.item (id "
+      "text)");
+  start();
+  for (int round = 0; round < 4; ++round) {
+    const bool first = round % 2 == 0;
+    const std::string schema = first ? "a" : "b";
+    const std::string zone = first ? "Asia/Tokyo" : "America/New_York";
+    auto conn =
+        co_await pool->acquire("db", {.settings = {{"search_path", schema}, {"TimeZone", zone}}});
+    auto open = co_await conn.begin();
+    co_await open.query("TABLE item");
+    CHECK_VALUE(open.query("SELECT extract(hour FROM '2024-01-01'::timestamptz)"), 0);
+    CHECK_VALUE(open.commit("SELECT 'now'::timestamptz = now()"), true);
+  }
+}
+
+POOL_TEST("a cache smaller than the reset works") {
+  base.statement_cache_size = 2;
+  start();
+  for (int round = 0; round < 30; ++round) co_await use_at_once(1);
+  CHECK(stats().created == 1);
+}

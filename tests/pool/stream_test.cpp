@@ -192,7 +192,7 @@ POOL_TEST("a subscription gets notifications on a connection of its own") {
 
 POOL_TEST("a subscription reconnects and says that it may have missed something") {
   start_behind_proxy();
-  auto news = co_await pool->listen("db", "orders");
+  auto news = co_await pool->listen("db", {"orders", std::string{"returns"}});
   wire->admit(support::proxy::admission::refuse);
   wire->cut_open();
   auto next = spawn(news.next());
@@ -208,4 +208,19 @@ POOL_TEST("a subscription reconnects and says that it may have missed something"
   co_await pool->close(1h);
   UNTIL(next.done());
   CHECK(next->code() == errc::pool_closed);
+}
+
+POOL_TEST("a COPY that fails before it reads any data leaves later replies in step") {
+  db->run("CREATE VIEW item AS SELECT 1 AS id");
+  start();
+  auto conn = co_await pool->acquire("db");
+  CHECK_FAILS(conn.copy_in("COPY item FROM STDIN; SELECT 1"), errc::bad_argument);
+  const auto load = [&]() -> task {
+    auto input = co_await conn.copy_in("COPY item FROM STDIN");
+    co_await input.write("1\n");
+    co_await input.finish();
+  };
+  CHECK_FAILS(load(), "42809");
+  CHECK_FAILS(conn.query("SELECT 1 / 0"), "22012");
+  CHECK_VALUE(conn.query("SELECT 2"), 2);
 }

@@ -100,7 +100,10 @@ POOL_TEST("a commit that the server turns into a rollback is an error") {
   CHECK_FAILS(open.query("COMMIT"), errc::bad_argument);
   CHECK_FAILS(conn.query("ROLLBACK AND CHAIN"), errc::bad_argument);
   co_await open.run(copool::pipeline{}.add("SAVEPOINT mine").add("ROLLBACK WORK TO mine"));
-  co_await open.script("ROLLBACK");
+  CHECK_FAILS(open.script("SELECT 1; COMMIT; SELECT 2"), errc::bad_argument);
+  co_await open.script(
+      "CREATE FUNCTION one() RETURNS int BEGIN ATOMIC SELECT 1; END; SELECT 'x; END'");
+  PQclear(PQexec(co_await conn.native_handle(), "ROLLBACK"));
   CHECK_FAILS(open.query(add_item, 2), errc::detached);
   CHECK_FAILS(open.commit(), errc::detached);
   CHECK(count("item") == 0);
@@ -233,4 +236,16 @@ POOL_TEST("transact retries serialization failures on request and only so often"
   CHECK_FAILS(pool->transact("db", {.isolation = strict, .retries = 2}, deposit), "40001");
   CHECK(attempts == 3);
   CHECK(db->value("SELECT balance FROM account") == 1);
+}
+
+POOL_TEST("transact does not repeat a function that has committed") {
+  start();
+  int runs = 0;
+  const auto commit_then_fail = [&](copool::transaction& open) -> task {
+    ++runs;
+    co_await open.commit();
+    throw copool::error{errc::sql_error, "a later conflict", {.sqlstate = "40001"}};
+  };
+  CHECK_FAILS(pool->transact("db", {.retries = 3}, commit_then_fail), "40001");
+  CHECK(runs == 1);
 }

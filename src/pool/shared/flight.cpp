@@ -1,0 +1,207 @@
+#include "pool/shared/flight.hpp"
+
+#include "keeper/clock.hpp"
+#include "pool/messages.hpp"
+#include "pool/pool_state.hpp"
+#include "postgres/diagnostics.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+namespace copool::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+// How long a batch may keep its callers waiting before the statement in their way is cancelled.
+// All the stalls of one flight add up to well under 250 ms.
+constexpr duration first_stall = 50ms;
+constexpr duration later_stall = 20ms;
+constexpr unsigned most_stalls = 4;
+// How often a call goes again for a reason of its own.
+constexpr unsigned most_attempts = 4;
+
+void trace(const call& ended, const expected<result>& outcome, instant sent_at) {
+  const connection_set& set = ended.origin.set();
+  std::string label{ended.options ? ended.options->label() : ""};
+  if (label.empty()) label = holder_card::default_label(ended.origin.caller);
+  set.pool().trace({.base = set.config().name,
+                    .label = label,
+                    .session = ended.options ? ended.options->session_id() : "",
+                    .sql = ended.work.text,
+                    .wait = sent_at - ended.arrived,
+                    .duration = precise_now() - sent_at,
+                    .rows = outcome ? outcome->affected_rows() : 0,
+                    .sqlstate = outcome ? std::string_view{} : outcome.error().sqlstate(),
+                    .error = outcome.code()});
+}
+
+}  // namespace
+
+void flight::board(std::deque<pending_call> calls) noexcept {
+  calls_ = std::move(calls);
+  stalls_ = 0;
+}
+
+void flight::prepare_batch(instant now) {
+  std::erase_if(calls_, [](const pending_call& each) { return each->is_settled(); });
+  chain_->clear();
+  stop_at_ = never;
+  for (const pending_call& each : calls_ | std::views::take(pace_.depth())) {
+    const std::chrono::milliseconds timeout = each->run_timeout();
+    if (timeout != 0ms) each->run_deadline = std::min(each->run_deadline, now + bounded(timeout));
+    stop_at_ = std::min(stop_at_, each->run_deadline);
+    chain_->add({.work = &each->work, .settings = each->settings(), .read_only = each->read_only});
+  }
+  if (calls_.size() > 1) {
+    const duration round_trip = access_.target->talk.link().round_trip;
+    stop_at_ = std::min(stop_at_, now + round_trip + (stalls_ == 0 ? first_stall : later_stall));
+  }
+  sent_at_ = now;
+  was_stopped_ = false;
+}
+
+net::awaitable<bool> flight::fly() {
+  turn mine{access_, 0ms};
+  const expected<void> entered = co_await mine.enter();
+  if (!entered) co_return false;
+  prepare_batch(precise_now());
+
+  bool usable = true;
+  if (chain_->size() > 0) {
+    const expected<progress> ended = co_await await_reply(mine);
+    usable = ended && !chain_->loss();
+    if (ended) {
+      const duration time = precise_now() - sent_at_ - mine.talk().link().round_trip;
+      pace_.note_batch(chain_->size(), time);
+      if (chain_->size() == 1 && usable) pace_.note_run(calls_.front()->hash, time);
+      sort_out();
+    } else {
+      // Any other failure comes before the statements were sent, or shows that they never ran.
+      sort_out_loss({.message = ended.error().what()}, chain_->size(),
+                    was_stopped_ && !mine.is_inside());
+    }
+  }
+  if (calls_.empty() || !usable) {
+    for (pending_call& each : set_aside_) answered_.emplace_back(std::move(each), call::run_alone);
+    set_aside_.clear();
+  }
+  co_return usable;
+}
+
+task<progress> flight::await_reply(turn& mine) {
+  if (auto refused = mine.talk().submit({.mode = request_mode::chain, .chained = chain_}))
+    co_return *refused;
+  for (;;) {
+    mine.limit_to(stop_at_);
+    in_flight_ = &mine;
+    expected<progress> ended = co_await mine.perform(nullptr);
+    in_flight_ = nullptr;
+    if (ended.code() != errc::query_timeout || !mine.is_inside()) co_return ended;
+
+    was_stopped_ = true;
+    time_out_overdue(precise_now());
+    const expected<void> stopped = co_await mine.cancel_on_server();
+    if (!stopped) co_return stopped.error();
+    stop_at_ = precise_now() + first_stall;  // In case it stopped the clean-up, and is sent again.
+  }
+}
+
+void flight::stop_if_unwanted() noexcept {
+  const auto batch = calls_ | std::views::take(chain_->size());
+  if (in_flight_ != nullptr &&
+      std::ranges::all_of(batch, [](const auto& each) { return each->is_settled(); })) {
+    in_flight_->expire();
+  }
+}
+
+void flight::time_out_overdue(instant now) {
+  for (const pending_call& each : calls_ | std::views::take(chain_->size())) {
+    if (each->run_deadline > now || each->is_settled()) continue;
+    const expected<result> late = past_deadline();
+    if (each->origin.set().is_traced()) trace(*each, late, sent_at_);
+    each->answer_later(late.error());
+  }
+}
+
+void flight::answer_first(expected<result> outcome) {
+  const call& first = *calls_.front();
+  if (first.origin.set().is_traced() && !first.is_settled()) trace(first, outcome, sent_at_);
+  answered_.emplace_back(std::move(calls_.front()), std::move(outcome));
+  calls_.pop_front();
+}
+
+void flight::set_first_aside() {
+  set_aside_.push_back(std::move(calls_.front()));
+  calls_.pop_front();
+}
+
+void flight::sort_out() {
+  for (std::size_t i = 0; i < chain_->completed(); ++i) {
+    if (chain_->is_unconfirmed(i)) [[unlikely]] {
+      answer_first(error{errc::outcome_unknown,
+                         "the statement committed on the server, but its wait for synchronous "
+                         "replication was cancelled"});
+    } else {
+      answer_first(chain_->take_result(i));
+    }
+  }
+  if (chain_->completed() == chain_->size()) return;
+  if (chain_->loss()) {
+    sort_out_loss(*chain_->loss(), chain_->size() - chain_->completed(), true);
+  } else {
+    sort_out_failure(chain_->failure().value());
+  }
+}
+
+// The first call failed and was rolled back, and those behind it never ran.
+void flight::sort_out_failure(const diagnostics& report) {
+  call& failed = *calls_.front();
+  if (was_stopped_ && report.sqlstate == "57014") {
+    set_first_aside();
+    note_stall(failed.hash);
+    return;
+  }
+  pace_.note_failure(chain_->completed());
+  if (chain_->had_stale_plan() && ++failed.attempts < most_attempts) return;
+  // An earlier statement can make its transaction read-only, and a chain passes that on.
+  const bool maybe_inherited =
+      report.sqlstate == "25006" && !failed.read_only && chain_->completed() > 0;
+  if (chain_->had_stale_plan() || maybe_inherited) {
+    set_first_aside();
+  } else {
+    answer_first(sql_error(report));
+  }
+}
+
+// Like statements probably wait for the same lock, and each would cost the others another stall.
+void flight::note_stall(std::size_t text) {
+  const bool is_repeat = stalls_ > 0 && pace_.is_slow(text);
+  pace_.note_slow(text);
+  ++stalls_;
+  for (pending_call& each : std::exchange(calls_, {})) {
+    if (stalls_ == most_stalls || (is_repeat && each->hash == text)) {
+      set_aside_.push_back(std::move(each));
+    } else {
+      calls_.push_back(std::move(each));
+    }
+  }
+}
+
+void flight::sort_out_loss(const diagnostics& cause, std::size_t unanswered, bool was_sent) {
+  std::deque<pending_call> again;
+  for (std::size_t i = 0; i < unanswered; ++i) {
+    call& first = *calls_.front();
+    if (was_sent && !first.read_only) {
+      answer_first(lost_connection(cause, true));
+    } else if (++first.attempts == most_attempts) {
+      answer_first(lost_connection(cause, false));
+    } else {
+      again.push_back(std::move(calls_.front()));
+      calls_.pop_front();
+    }
+  }
+  std::ranges::move(again | std::views::reverse, std::front_inserter(calls_));
+}
+
+}  // namespace copool::detail

@@ -1,0 +1,83 @@
+#include <copool/shared.hpp>
+
+#include "keeper/clock.hpp"
+#include "pool/base.hpp"
+#include "pool/messages.hpp"
+#include "pool/pool_state.hpp"
+#include "pool/shared/batcher.hpp"
+#include "postgres/request.hpp"
+#include "postgres/sql_facts.hpp"
+
+#include <copool/detail/transact.hpp>
+#include <copool/lease.hpp>
+
+#include <utility>
+
+namespace copool::detail {
+namespace {
+
+task<result> run_on(lease& conn, const call& alone) {
+  statement work = alone.work;
+  if (alone.run_deadline != never) {
+    const auto left =
+        std::chrono::ceil<std::chrono::milliseconds>(alone.run_deadline - precise_now());
+    if (left.count() <= 0) co_return past_deadline();
+    work.timeout = left;
+  }
+  if (!alone.read_only) co_return co_await run_query(ticket_of(conn), std::move(work), false);
+
+  expected<transaction> open = co_await begin(ticket_of(conn), {.read_only = true});
+  if (!open) co_return open.error();
+  expected<result> rows = co_await run_query(ticket_of(conn), std::move(work), false);
+  drop_quietly(*std::move(open));
+  co_return rows;
+}
+
+task<result> run_alone(std::shared_ptr<call> alone, base& target) {
+  constexpr unsigned most_attempts = 3;
+  const std::shared_ptr<pool_state> kept = target.pool.shared_from_this();
+  for (unsigned attempt = 1;; ++attempt) {
+    acquire_request request = alone->options ? *alone->options : acquire_request{alone->origin};
+    expected<lease> conn = co_await acquire<nothrow>(std::move(request));
+    if (!conn) co_return conn.error();
+    ticket_of(*conn).target->talk.insist_on_reset();
+    const instant began = precise_now();
+    expected<result> rows = co_await run_on(*conn, *alone);
+    target.shared_pace.note_run(alone->hash, precise_now() - began);
+    if (rows.code() != errc::connection_lost || attempt == most_attempts) co_return rows;
+  }
+}
+
+task<result> run_batched(std::shared_ptr<call> added, base& target) {
+  co_await net::async_initiate<const net::use_awaitable_t<>&, void()>(
+      [&](call::handler caller) { batcher::submit(added, std::move(caller), target); },
+      net::use_awaitable);
+  if (added->outcome()) co_return *std::move(added->outcome());
+  co_return co_await run_alone(std::move(added), target);
+}
+
+}  // namespace
+}  // namespace copool::detail
+
+namespace copool {
+
+detail::task<result> shared_base::start(detail::statement&& work, bool read_only) const {
+  if (base_ == nullptr) return detail::fail_with<result>(*refusal_);
+  const expected<detail::sql_facts> facts =
+      detail::check_statement(work, detail::request_mode::chain);
+  if (!facts) return detail::fail_with<result>(facts.error());
+
+  work.cached = work.cached && facts->is_cacheable();
+  auto made =
+      std::make_shared<detail::call>(std::move(work), read_only, facts->hash,
+                                     detail::plain_request{&base_->pooled, caller_}, options_);
+  detail::output_fixes disturbed;
+  disturbed.cover(made->settings());
+  const bool is_batched = facts->kind == detail::statement_kind::plannable && !disturbed.any() &&
+                          !base_->shared_pace.is_slow(facts->hash) &&
+                          !base_->pooled.lends().is_closed();
+  return is_batched ? detail::run_batched(std::move(made), *base_)
+                    : detail::run_alone(std::move(made), *base_);
+}
+
+}  // namespace copool

@@ -1,0 +1,111 @@
+#include "postgres/sql_facts.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace copool::detail {
+namespace {
+
+sql_token unquoted(sql_token name) noexcept {
+  const std::string_view text = name.text();
+  return text.size() > 2 && text.front() == '"' ? sql_token{text.substr(1, text.size() - 2)} : name;
+}
+
+// The scanner stands after "set_config(". Only a literal true makes it local.
+bool sets_locally(sql_scanner scanner) noexcept {
+  sql_token last;
+  int commas = 0;
+  int tokens = 0;
+  for (int depth = 0; const sql_token token = scanner.next();) {
+    depth +=
+        static_cast<int>(token.is_any({"(", "["})) - static_cast<int>(token.is_any({")", "]"}));
+    if (depth < 0) break;
+    if (commas == 2 && ++tokens == 1) last = token;
+    if (commas == 2 && tokens > 1 && !token.is_any({":", "bool", "boolean"})) return false;
+    if (depth == 0 && token.is(",")) ++commas;
+  }
+  return last.is_any({"true", "'t'", "'true'", "'on'"});
+}
+
+const char* session_use_of_command(sql_token first, statement_kind kind) noexcept {
+  if (ends_transaction(kind) || kind == statement_kind::other_control) return "transaction control";
+  if (first.is_any({"set", "reset", "discard", "load"})) return "a change of session settings";
+  if (first.is_any({"listen", "unlisten"})) return "LISTEN";
+  if (first.is_any({"prepare", "execute", "deallocate"})) return "a prepared statement";
+  if (first.is_any({"declare", "fetch", "move", "close"})) return "a cursor";
+  return first.is("copy") ? "COPY" : nullptr;
+}
+
+// `rest` stands after `token`.
+const char* session_use_at(sql_token previous, sql_token token, sql_scanner rest) noexcept {
+  if (token.is("(")) {
+    const sql_token function = unquoted(previous);
+    if (function.is("set_config") && !sets_locally(rest)) return "a session-level set_config";
+    if (function.is_any({"pg_advisory_lock", "pg_advisory_lock_shared", "pg_try_advisory_lock",
+                         "pg_try_advisory_lock_shared"})) {
+      return "a session-level advisory lock";
+    }
+  } else if (token.is_any({"temp", "temporary"}) &&
+             previous.is_any({"create", "replace", "into", "local", "global"})) {
+    // After INSERT INTO or MERGE INTO, it is the name of a table.
+    const sql_token next = rest.next();
+    if (!next.is_any({"(", ".", "as", "values", "select", "default", "using", "with", "from"})) {
+      return "a temporary object";
+    }
+  }
+  return nullptr;
+}
+
+// 'today' and '2024-01-01' are read once, at Parse, by that moment's clock and time zone.
+bool may_be_time_literal(std::string_view token) noexcept {
+  if (token.size() < 3 || (token.back() != '\'' && token.back() != '$')) return false;
+  std::size_t numbers = 0;
+  sql_scanner words{token.substr(token.find(token.back(), token.back() == '$' ? 1 : 0) + 1)};
+  while (const sql_token word = words.next()) {
+    if (word.is_any({"now", "today", "tomorrow", "yesterday"})) return true;
+    const auto digits =
+        std::ranges::count_if(word.text(), [](char c) { return c >= '0' && c <= '9'; });
+    if (digits >= 6 || (digits > 0 && ++numbers == 2)) return true;
+  }
+  return false;
+}
+
+sql_facts examine(std::string_view sql, std::size_t hash) noexcept {
+  sql_facts facts{.hash = hash, .kind = classify(sql)};
+  sql_scanner scanner{sql};
+  sql_token previous = scanner.next();
+  while (previous.is(";")) previous = scanner.next();
+  facts.session_use = session_use_of_command(previous, facts.kind);
+  for (; const sql_token token = scanner.next(); previous = token) {
+    const std::string_view text = token.text();
+    std::size_t number = 0;
+    if (text.front() == '$') std::from_chars(text.data() + 1, text.data() + text.size(), number);
+    facts.has_several = facts.has_several || (previous.is(";") && !token.is(";"));
+    facts.has_time_literal = facts.has_time_literal || may_be_time_literal(text);
+    facts.placeholders = std::max(facts.placeholders, number);
+    if (facts.session_use == nullptr) facts.session_use = session_use_at(previous, token, scanner);
+  }
+  return facts;
+}
+
+}  // namespace
+
+sql_facts facts_of(std::string_view sql) {
+  constexpr std::size_t remembered = 2048;
+  constexpr std::size_t longest_remembered = 4096;
+  const std::size_t hash = std::hash<std::string_view>{}(sql);
+  if (sql.empty() || sql.size() > longest_remembered) return examine(sql, hash);
+
+  static thread_local std::vector<std::pair<std::string, sql_facts>> seen(remembered);
+  auto& [text, facts] = seen[hash % remembered];
+  if (text != sql) {
+    text = sql;
+    facts = examine(sql, hash);
+  }
+  return facts;
+}
+
+}  // namespace copool::detail

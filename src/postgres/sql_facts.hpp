@@ -1,0 +1,29 @@
+#pragma once
+
+#include "postgres/sql_text.hpp"
+
+#include <cstddef>
+#include <string_view>
+
+namespace copool::detail {
+
+// What a statement's text shows. It can't show what the functions that it calls will do.
+struct sql_facts {
+  std::size_t hash = 0;
+  statement_kind kind = statement_kind::other;
+  std::size_t placeholders = 0;  // The highest n of any $n.
+  bool has_several = false;      // More than one statement.
+  // It has a literal that may be a time, whose meaning preparing it would freeze.
+  bool has_time_literal = false;
+  // What it would leave in the session or needs from it, for a message. Null if nothing.
+  const char* session_use = nullptr;
+
+  [[nodiscard]] bool is_cacheable() const noexcept {
+    return kind == statement_kind::plannable && !has_time_literal;
+  }
+};
+
+// Each thread remembers the texts that it has seen lately.
+[[nodiscard]] sql_facts facts_of(std::string_view sql);
+
+}  // namespace copool::detail
