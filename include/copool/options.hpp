@@ -26,12 +26,12 @@ class request_settings {
 
  public:
   // NOLINTBEGIN(*-explicit-*): they are written as initializers of a field.
-  request_settings() noexcept : unused_{} {}
+  request_settings() noexcept : unused{} {}
   request_settings(setting first, setting second = {}, setting third = {},
                    setting fourth = {}) noexcept
-      : listed_{first, second, third, fourth}, is_listed_{true} {}
+      : listed{first, second, third, fourth}, is_listed_{true} {}
   template <std::same_as<map> Map>
-  request_settings(const Map& all) noexcept : unused_{}, map_{&all} {}
+  request_settings(const Map& all) noexcept : unused{}, map_{&all} {}
   // NOLINTEND(*-explicit-*)
 
   [[nodiscard]] bool empty() const noexcept { return !is_listed_ && map_ == nullptr; }
@@ -41,7 +41,7 @@ class request_settings {
     if (map_ != nullptr) {
       for (const auto& [name, value] : *map_) visit(setting{name, value});
     } else if (is_listed_) {
-      for (const setting& each : listed_) {
+      for (const setting& each : listed) {
         if (each.name.data() != nullptr) visit(each);
       }
     }
@@ -49,8 +49,8 @@ class request_settings {
 
  private:
   union {  // Spares a request without settings the cost of clearing the list.
-    char unused_;
-    std::array<setting, 4> listed_;
+    char unused;
+    std::array<setting, 4> listed;
   };
   const map* map_ = nullptr;
   bool is_listed_ = false;

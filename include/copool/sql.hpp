@@ -97,10 +97,6 @@ struct statement {
 /// shortest `sql::timeout` among them.
 class pipeline {
  public:
-  // NOLINTNEXTLINE(*-use-equals-default): a constructor of its own makes temporaries safe on
-  // GCC 12.
-  pipeline() {}
-
   template <argument... Args>
   pipeline& add(const sql& text, Args&&... values) & {
     statements_.emplace_back(text, std::forward<Args>(values)...);

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <functional>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace copool::detail {
@@ -79,7 +80,7 @@ sql_facts examine(std::string_view sql, std::size_t hash) noexcept {
   sql_token previous = scanner.next();
   while (previous.is(";")) previous = scanner.next();
   facts.session_use = session_use_of_command(previous, facts.kind);
-  for (; const sql_token token = scanner.next(); previous = token) {
+  for (sql_token token = scanner.next(); token; previous = std::exchange(token, scanner.next())) {
     const std::string_view text = token.text();
     std::size_t number = 0;
     if (text.front() == '$') std::from_chars(text.data() + 1, text.data() + text.size(), number);

@@ -1,6 +1,7 @@
 #include "postgres/sql_text.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace copool::detail {
 namespace {
@@ -141,7 +142,8 @@ statement_kind classify(std::string_view sql) noexcept {
 bool script_ends_transaction(std::string_view sql) noexcept {
   sql_scanner scanner{sql};
   bool in_function_body = false;  // Of BEGIN ATOMIC, which has an END of its own.
-  for (sql_token previous{";"}; const sql_token token = scanner.next(); previous = token) {
+  sql_token previous{";"};
+  for (sql_token token = scanner.next(); token; previous = std::exchange(token, scanner.next())) {
     if (previous.is("begin") && token.is("atomic")) in_function_body = true;
     if (in_function_body) {
       in_function_body = !(token.is("end") && previous.is_any({";", "atomic"}));
