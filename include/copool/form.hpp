@@ -38,10 +38,18 @@ task<T> fail_with(error why) {
 }
 
 template <form Form, class T>
+typename operation<Form, T>::value_type in_form(expected<T>&& outcome) {
+  if constexpr (std::same_as<Form, throwing>) {
+    return std::move(outcome).value();
+  } else {
+    return std::move(outcome);
+  }
+}
+
+template <form Form, class T>
 operation<Form, T> deliver(task<T> work) {
   if constexpr (std::same_as<Form, throwing>) {
-    expected<T> outcome = co_await std::move(work);
-    co_return std::move(outcome).value();
+    co_return in_form<Form, T>(co_await std::move(work));
   } else {
     try {
       co_return co_await std::move(work);

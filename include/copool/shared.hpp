@@ -28,14 +28,13 @@ class shared_base {
   /// Commits the statement. If the connection is lost after it was sent: `errc::outcome_unknown`.
   template <form Form = throwing, argument... Args>
   operation<Form, result> query(const sql& text, Args&&... args) const {
-    return detail::deliver<Form>(
-        start(detail::statement{text, std::forward<Args>(args)...}, false));
+    return start<Form>(detail::statement{text, std::forward<Args>(args)...}, false);
   }
 
   /// Runs the statement read-only and rolls it back. Retries it if the connection is lost.
   template <form Form = throwing, argument... Args>
   operation<Form, result> read(const sql& text, Args&&... args) const {
-    return detail::deliver<Form>(start(detail::statement{text, std::forward<Args>(args)...}, true));
+    return start<Form>(detail::statement{text, std::forward<Args>(args)...}, true);
   }
 
  private:
@@ -46,7 +45,8 @@ class shared_base {
       : base_{&target}, caller_{caller}, options_{std::move(options)} {}
   explicit shared_base(error why) : refusal_{std::make_shared<const error>(std::move(why))} {}
 
-  [[nodiscard]] detail::task<result> start(detail::statement&& work, bool read_only) const;
+  template <form Form>
+  operation<Form, result> start(detail::statement&& work, bool read_only) const;
 
   detail::base* base_ = nullptr;
   std::source_location caller_;

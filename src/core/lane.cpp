@@ -5,8 +5,8 @@
 namespace copool::detail {
 namespace {
 
-// About as many as fit in a core's own cache, with their coroutines.
-constexpr std::size_t cached_waiters = 256;
+// More than this have usually left the core's own cache by their turn.
+constexpr std::size_t cached_waiters = 32;
 
 // A quarter of a millisecond.
 using arrival_step = std::chrono::duration<duration::rep, std::ratio<1 << 18, std::nano::den>>;

@@ -3,13 +3,14 @@
 #include "keeper/clock.hpp"
 #include "pool/loops.hpp"
 #include "pool/pool_state.hpp"
+#include "pool/relay.hpp"
+#include "pool/suspended_frames.hpp"
 
 #include <asio/associated_cancellation_slot.hpp>
 #include <asio/defer.hpp>
 #include <asio/io_context.hpp>
 
 #include <atomic>
-#include <cstring>
 #include <exception>
 #include <utility>
 
@@ -19,7 +20,7 @@ namespace {
 // A suspended acquire. The lane settles its outcome on any thread; the rest runs on its executor.
 // The request stays where Asio keeps an operation's arguments, in the frame that the handler owns.
 template <form Form, request_to_acquire Request, class Handler>
-class queued_acquire final : public waiter {
+class queued_acquire final : public waiter, private relay::runner {
  public:
   static void start(Handler&& handler, const Request& request, const void* caller_frame) {
     auto self = std::make_unique<queued_acquire>(std::move(handler), request, caller_frame);
@@ -35,27 +36,21 @@ class queued_acquire final : public waiter {
   queued_acquire(Handler&& handler, const Request& request, const void* caller_frame)
       : handler_{std::move(handler)},
         request_{request},
-        caller_frame_{caller_frame},
+        frames_{.operation = &request, .caller = caller_frame},
         loop_{handler_.get_executor()} {
+    frames_.locate_outermost(handler_);
     register_loop(*loop_.context);
   }
 
   void grant(slot& held) noexcept override {
     granted_ = static_cast<session*>(&held);
-    post();
+    if (loop_.plain == nullptr || !relay::offer(*this, loop_.plain)) run_later();
   }
   void refuse(refusal reason) noexcept override {
     refusal_ = std::move(reason);
-    post();
+    run_later();
   }
-  void prefetch() const noexcept override {
-    // The handler starts with a pointer to the outermost frame, which has the executor.
-    const void* outermost = nullptr;
-    std::memcpy(&outermost, static_cast<const void*>(&handler_), sizeof outermost);
-    prefetch_range(outermost, 0, 144);
-    prefetch_range(&request_, -128, sizeof request_ + 64);
-    prefetch_range(caller_frame_, -256, 128);
-  }
+  void prefetch() const noexcept override { frames_.prefetch(); }
   void abandon() noexcept override { const owner dropped{this}; }
   [[nodiscard]] const void* loop() const noexcept override { return loop_.context; }
 
@@ -70,7 +65,9 @@ class queued_acquire final : public waiter {
   };
   using owner = std::unique_ptr<queued_acquire, finish>;
 
-  void post() noexcept {
+  void run_now() override { resume(owner{this}); }
+
+  void run_later() noexcept override {
     auto resumption = [self = owner{this}]() mutable { resume(std::move(self)); };
     if (loop_.plain != nullptr) {
       net::defer(loop_.plain->get_executor(), std::move(resumption));
@@ -127,7 +124,7 @@ class queued_acquire final : public waiter {
 
   Handler handler_;
   const Request& request_;
-  const void* caller_frame_;  // Somewhere in it.
+  suspended_frames frames_;
   loop_of_executor loop_;
   session* granted_ = nullptr;
   refusal refusal_;

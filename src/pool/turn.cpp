@@ -2,13 +2,16 @@
 
 #include "keeper/clock.hpp"
 #include "pool/connection_set.hpp"
+#include "pool/loops.hpp"
 #include "pool/messages.hpp"
 #include "pool/pool_state.hpp"
+#include "pool/relay.hpp"
 #include "pool/waiting.hpp"
 #include "postgres/diagnostics.hpp"
 
+#include <asio/bind_cancellation_slot.hpp>
+#include <asio/bind_executor.hpp>
 #include <asio/post.hpp>
-#include <asio/redirect_error.hpp>
 #include <asio/this_coro.hpp>
 
 #include <utility>
@@ -19,6 +22,31 @@ namespace {
 using namespace std::chrono_literals;
 
 error detached() { return {errc::detached, "the lease is empty, released or moved from"}; }
+
+// The wait of nearly every statement: no deadline, and nothing left to send. False if aborted.
+net::awaitable<bool> wait_for_input(net::posix::stream_descriptor& socket, const ticket& access) {
+  const auto start = [&socket, &access](auto handler) {
+    const ticket kept{access.target, access.lease};  // The handler may run, and end the turn.
+    const net::any_io_executor executor = handler.get_executor();
+    net::io_context* plain = loop_of_executor{executor}.plain;
+    const net::cancellation_slot cancellation = handler.get_cancellation_slot();
+    auto resume = net::bind_cancellation_slot(
+        cancellation, [plain, caller = std::move(handler)](std::error_code outcome) mutable {
+          relay next{plain};
+          std::move(caller)(outcome != net::error::operation_aborted);
+          next.finish();
+        });
+    constexpr auto input = net::posix::descriptor_base::wait_read;
+    if (plain != nullptr) {
+      socket.async_wait(input, net::bind_executor(plain->get_executor(), std::move(resume)));
+    } else {
+      socket.async_wait(input, net::bind_executor(executor, std::move(resume)));
+    }
+    // A return on another thread may have found no wait to interrupt.
+    if (kept.target->door.lease() != kept.lease) kept.target->socket.interrupt();
+  };
+  return net::async_initiate<const net::use_awaitable_t<>&, void(bool)>(start, net::use_awaitable);
+}
 
 }  // namespace
 
@@ -91,16 +119,7 @@ task<void> turn::wait(progress need) {
   auto& socket = target().socket.bind(co_await net::this_coro::executor, talk().link().socket());
   bool aborted = false;
   if (need == progress::needs_input && deadline_ == never) {
-    std::error_code outcome;
-    auto token = net::redirect_error(net::use_awaitable, outcome);
-    const auto start = [&](auto handler) {
-      const ticket kept{access_.target, access_.lease};  // The handler may run, and end this turn.
-      socket.async_wait(net::posix::descriptor_base::wait_read, std::move(handler));
-      // A return on another thread may have found no wait to interrupt.
-      if (kept.target->door.lease() != kept.lease) kept.target->socket.interrupt();
-    };
-    co_await net::async_initiate<decltype(token), void(std::error_code)>(start, token);
-    aborted = outcome == net::error::operation_aborted;
+    aborted = !co_await wait_for_input(socket, access_);
   } else {
     aborted = !co_await wait_for_socket(socket, need == progress::needs_either, deadline_);
   }

@@ -188,7 +188,7 @@ progress connection::parse() {
     if (PQisBusy(handle()) == 1) return progress::needs_input;
     PGresult* arrived = PQgetResult(handle());
     if (arrived != nullptr) {
-      if (const std::optional<progress> pause = accept(result{arrived})) return *pause;
+      if (const std::optional<progress> pause = accept(result_handle{arrived})) return *pause;
     } else if (stage_ == stage::alone || PQstatus(handle()) != CONNECTION_OK) {
       reply_complete_ = true;
     } else if (++answered_ > expected_.size() + 1) {
@@ -207,8 +207,8 @@ void connection::expect_next() noexcept {
   }
 }
 
-std::optional<progress> connection::accept(result arrived) {
-  const PGresult* raw = arrived.native_handle();
+std::optional<progress> connection::accept(result_handle arrived) {
+  PGresult* raw = arrived.get();
   switch (PQresultStatus(raw)) {
     case PGRES_PIPELINE_SYNC:
       if (answered_ < expected_.size()) give_up(std::string{out_of_step});
@@ -218,7 +218,7 @@ std::optional<progress> connection::accept(result arrived) {
       break;
     case PGRES_SINGLE_TUPLE:
       if (discarding_ || stage_ == stage::alone) break;
-      row_ = std::move(arrived);
+      row_ = result{arrived.release()};
       gave_rows_ = true;
       return progress::row;
     case PGRES_COPY_IN:
@@ -272,20 +272,20 @@ void connection::collect_copy_rows() {
   if (copy_rows_.empty() && std::exchange(copy_ended_, false)) copying_.reset();
 }
 
-void connection::accept_success(result arrived) {
+void connection::accept_success(result_handle arrived) {
   if (answered_ >= expected_.size()) return;
   const expectation& expected = expected_[answered_];
   if (expected.is_parse) {
     if (expected.cached != nullptr) expected.cached->ready = true;
     return;
   }
-  const PGresult* raw = arrived.native_handle();
+  PGresult* raw = arrived.get();
   if (expected.cached == nullptr) {
-    note_tag(PQcmdStatus(const_cast<PGresult*>(raw)));  // NOLINT(*-const-cast): it only reads.
+    note_tag(PQcmdStatus(raw));
   } else if (!expected.cached->binary) {
     expected.cached->binary = all_read_in_binary(raw);
   }
-  if (expected.rows != delivery::dropped) reply_.results.push_back(std::move(arrived));
+  if (expected.rows != delivery::dropped) reply_.results.emplace_back(arrived.release());
   if (stage_ != stage::alone) ++reply_.succeeded;
 }
 

@@ -28,6 +28,12 @@ struct connection_closer {
 };
 using connection_handle = std::unique_ptr<PGconn, connection_closer>;
 
+struct result_clearer {
+  void operator()(PGresult* rows) const noexcept { PQclear(rows); }
+};
+// Cheaper than a `result`, for the many replies that are only looked at.
+using result_handle = std::unique_ptr<PGresult, result_clearer>;
+
 // A string that libpq can take without a copy.
 class terminated_text {
  public:
@@ -165,10 +171,10 @@ class connection {
   void note_loss() noexcept;
   [[nodiscard]] bool read_socket() noexcept;
   [[nodiscard]] progress parse();
-  [[nodiscard]] std::optional<progress> accept(result arrived);
+  [[nodiscard]] std::optional<progress> accept(result_handle arrived);
   [[nodiscard]] std::optional<progress> accept_copy(bool inward);
   void collect_copy_rows();
-  void accept_success(result arrived);
+  void accept_success(result_handle arrived);
   void accept_failure(const PGresult& report);
   void note_tag(std::string_view tag) noexcept;
   void expect_next() noexcept;

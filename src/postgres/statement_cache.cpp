@@ -14,12 +14,18 @@ constexpr std::size_t longest_text = std::size_t{64} * 1024;
 prepared_statement* statement_cache::find_or_add(std::string_view sql, std::size_t context,
                                                  std::span<const Oid> types) {
   if (capacity_ == 0 || sql.size() > longest_text) return nullptr;
-  for (auto found = by_sql_.find(sql); found != by_sql_.end(); ++found) {
-    const entries::iterator entry = found->second;
-    if (entry->sql != sql) break;
-    if (entry->context != context || !std::ranges::equal(entry->types, types)) continue;
-    live_.splice(live_.begin(), live_, entry);
-    return &*entry;
+  const auto matches = [&](const prepared_statement& entry) {
+    return entry.sql == sql && entry.context == context && std::ranges::equal(entry.types, types);
+  };
+  // A chain alternates between two statements, and needn't hash them.
+  if (live_.size() >= 2) {
+    if (matches(live_.front())) return &live_.front();
+    if (const auto second = std::next(live_.begin()); matches(*second)) return &*second;
+  }
+  for (auto found = by_sql_.find(sql); found != by_sql_.end() && found->first == sql; ++found) {
+    if (!matches(*found->second)) continue;
+    live_.splice(live_.begin(), live_, found->second);
+    return &live_.front();
   }
   // Deallocation waits for the end of a transaction, and a long one must not pile statements up.
   if (live_.size() + retired_.size() >= std::max(capacity_, capacity_ + (2 * deallocation_batch))) {

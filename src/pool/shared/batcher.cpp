@@ -227,7 +227,10 @@ net::awaitable<void> batcher::drive(lease conn) {
 
 void batcher::deliver(flight::answers& answered) noexcept {
   batcher* outer = std::exchange(delivering, this);
-  for (auto& [done, outcome] : answered) done->answer(std::move(outcome));
+  for (std::size_t i = 0; i < answered.size(); ++i) {
+    if (i + 1 < answered.size()) answered[i + 1].first->frames.prefetch();
+    answered[i].first->answer(std::move(answered[i].second));
+  }
   answered.clear();
   delivering = outer;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "pool/acquire.hpp"
+#include "pool/suspended_frames.hpp"
 
 #include <copool/detail/asio.hpp>
 #include <copool/expected.hpp>
@@ -38,6 +39,8 @@ class call {
   const plain_request origin;
   const std::shared_ptr<const acquire_request> options;  // May be null.
 
+  suspended_frames frames;
+
   // The batcher's, until it is answered.
   instant arrived;
   instant queue_deadline;
@@ -54,6 +57,7 @@ class call {
 
   // `plain` is the caller's loop, if its executor is no strand.
   void suspend(handler&& caller, net::io_context* plain) noexcept {
+    frames.locate_outermost(caller);
     caller_.emplace(std::move(caller));
     plain_ = plain;
   }
@@ -83,6 +87,7 @@ class call {
   [[nodiscard]] handler take_caller() noexcept { return std::move(caller_.value()); }
 
   std::atomic<bool> settled_{false};
+
   net::io_context* plain_ = nullptr;
   std::optional<handler> caller_;
   std::optional<expected<result>> outcome_;

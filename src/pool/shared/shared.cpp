@@ -48,12 +48,23 @@ task<result> run_alone(std::shared_ptr<call> alone, base& target) {
   }
 }
 
-task<result> run_batched(std::shared_ptr<call> added, base& target) {
+// Not a task under deliver(), since Asio recycles only two frames.
+template <form Form>
+operation<Form, result> run_batched(std::shared_ptr<call> added, base& target) {
+  added->frames.operation = &added;
   co_await net::async_initiate<const net::use_awaitable_t<>&, void()>(
       [&](call::handler caller) { batcher::submit(added, std::move(caller), target); },
       net::use_awaitable);
-  if (added->outcome()) co_return *std::move(added->outcome());
-  co_return co_await run_alone(std::move(added), target);
+  if (!added->outcome()) co_return co_await deliver<Form>(run_alone(std::move(added), target));
+  co_return in_form<Form>(*std::move(added->outcome()));
+}
+
+template <form Form>
+operation<Form, result> start_batched(std::shared_ptr<call> added, base& target) {
+  suspended_frames& frames = added->frames;
+  operation<Form, result> pending = run_batched<Form>(std::move(added), target);
+  frames.caller = &pending;  // It is returned in place, into the frame that awaits it.
+  return pending;
 }
 
 }  // namespace
@@ -61,11 +72,11 @@ task<result> run_batched(std::shared_ptr<call> added, base& target) {
 
 namespace copool {
 
-detail::task<result> shared_base::start(detail::statement&& work, bool read_only) const {
-  if (base_ == nullptr) return detail::fail_with<result>(*refusal_);
+template <form Form>
+operation<Form, result> shared_base::start(detail::statement&& work, bool read_only) const {
   const expected<detail::sql_facts> facts =
-      detail::check_statement(work, detail::request_mode::chain);
-  if (!facts) return detail::fail_with<result>(facts.error());
+      base_ != nullptr ? detail::check_statement(work, detail::request_mode::chain) : *refusal_;
+  if (!facts) return detail::deliver<Form>(detail::fail_with<result>(facts.error()));
 
   work.cached = work.cached && facts->is_cacheable();
   auto made =
@@ -76,8 +87,11 @@ detail::task<result> shared_base::start(detail::statement&& work, bool read_only
   const bool is_batched = facts->kind == detail::statement_kind::plannable && !disturbed.any() &&
                           !base_->shared_pace.is_slow(facts->hash) &&
                           !base_->pooled.lends().is_closed();
-  return is_batched ? detail::run_batched(std::move(made), *base_)
-                    : detail::run_alone(std::move(made), *base_);
+  if (!is_batched) return detail::deliver<Form>(detail::run_alone(std::move(made), *base_));
+  return detail::start_batched<Form>(std::move(made), *base_);
 }
+
+template operation<throwing, result> shared_base::start<throwing>(detail::statement&&, bool) const;
+template operation<nothrow, result> shared_base::start<nothrow>(detail::statement&&, bool) const;
 
 }  // namespace copool
