@@ -12,6 +12,8 @@ using bench::figures;
 using bench::options;
 
 asio::awaitable<figures> decode(const options& given, copool::lease& conn) {
+  // A statement's first run on a connection comes back as text, and later ones in binary.
+  if (given.count("repeated") != 0) co_await conn.query(given.text("sql"));
   const bench::stopwatch watch;
   const auto rows = (co_await conn.query(given.text("sql"))).as<bench::mixed_row>().to_vector();
   auto measured = watch.read(rows.size());

@@ -90,6 +90,7 @@ std::vector<bench::mixed_row> fetch_mixed_rows(const connection& conn, const std
 
 bench::figures decode(const bench::options& given) {
   const connection conn{PQconnectdb(""), PQfinish};
+  if (given.count("repeated") != 0) fetch_mixed_rows(conn, given.text("sql"));
   const bench::stopwatch watch;
   const auto rows = fetch_mixed_rows(conn, given.text("sql"));
   auto measured = watch.read(rows.size());

@@ -75,9 +75,12 @@ def decode():
     return Workload(
         "selecting 1M rows of 7 mixed columns into a vector of structs",
         METRICS,
-        {"copool": copool("decode", sql),
-         "bare libpq": native("libpq", "decode", sql=sql, rows=ROWS)},
-        [speed("copool", "bare libpq", at_least(1))],
+        {"copool, repeated": copool("decode", sql, repeated=1),
+         "bare libpq, repeated": native("libpq", "decode", sql=sql, rows=ROWS, repeated=1),
+         "copool, first run": copool("decode", sql, repeated=0),
+         "bare libpq, first run": native("libpq", "decode", sql=sql, rows=ROWS, repeated=0)},
+        [speed("copool, repeated", "bare libpq, repeated", at_least(1)),
+         speed("copool, first run", "bare libpq, first run", at_least(1))],
         (mixed_table,))
 
 

@@ -10,10 +10,13 @@ namespace copool::detail {
 namespace {
 
 // Moving a connection to another thread costs far more than a hand-off, so strict order would cap
-// throughput. A waiter on this thread goes first if it has waited half as long as the oldest.
+// throughput. A waiter on this thread may pass older ones by this much at most.
+constexpr duration most_overtaking = std::chrono::milliseconds{50};
+
+// It may pass those of a thread that has fewer connections only if it has waited half as long.
 instant latest_fair_arrival(instant oldest, instant now) noexcept {
-  using std::chrono::milliseconds;
-  return oldest + std::clamp<duration>((now - oldest) / 2, milliseconds{1}, milliseconds{50});
+  return oldest +
+         std::clamp<duration>((now - oldest) / 2, std::chrono::milliseconds{1}, most_overtaking);
 }
 
 // This thread's lane, as a bit; 0 until it first waits.
@@ -122,7 +125,9 @@ lane* lender::choose_lane(slot& owned, instant now) const noexcept {
   const instant latest = latest_fair_arrival(chosen->oldest_arrival(), now);
   for_each_lane(own_bit, [&](lane& own) {
     move_home(owned, &own);
-    if (own.oldest_arrival() <= latest) chosen = &own;
+    const bool is_poorer = chosen->share() < own.share();
+    if (own.oldest_arrival() <= (is_poorer ? latest : chosen->oldest_arrival() + most_overtaking))
+      chosen = &own;
   });
   // Among lanes that are level, spread the slots, or one thread would get them all in turn.
   for_each_lane(occupied & ~own_bit, [&](lane& other) {
