@@ -64,7 +64,7 @@ class params {
   /// Appends one value. Its placeholder is `$n`, where n is `size()` afterwards.
   template <detail::writable T>
   params& add(const T& value) {
-    add_erased(detail::argument_codec_of<T>, std::addressof(value));
+    add_erased(detail::argument_codec_of<T>, static_cast<const void*>(std::addressof(value)));
     return *this;
   }
 

@@ -46,8 +46,7 @@ void socket_binding::forget_loop(const void* loop) noexcept {
 
 void socket_binding::interrupt() noexcept {
   const void* loop = seize();
-  std::error_code ignored;
-  if (descriptor_) static_cast<void>(descriptor_->cancel(ignored));
+  if (descriptor_) descriptor_->cancel();
   loop_.store(loop);
 }
 

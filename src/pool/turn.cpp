@@ -136,12 +136,10 @@ void turn::expire() noexcept {
   target().socket.interrupt();
 }
 
-task<void> turn::cancel_on_server() {
-  deadline_ = never;
+void turn::cancel_on_server() noexcept {
   talk().ask_for_cancel();
   inside_ = false;
   target().leave();
-  return wait_at_gate();
 }
 
 void turn::check_connection() {
@@ -198,11 +196,14 @@ task<progress> turn::drive(const request* work, bool send_only) {
     }
   }
   unfinished_ = false;
+  co_return outcome();
+}
+
+expected<progress> turn::outcome() {
   std::optional<error> failure = talk().take_failure();
-  if (!failure) co_return progress::done;
-  if (failure->code() == errc::connection_lost && is_cut_off())
-    co_return target().set.pool().closed_error();
-  co_return *std::move(failure);
+  if (!failure) return progress::done;
+  if (failure->code() == errc::connection_lost && is_cut_off()) return loss();
+  return *std::move(failure);
 }
 
 task<void> turn::reconnect(const request* work) {

@@ -46,8 +46,10 @@ class turn {
   void limit_to(instant deadline) noexcept { deadline_ = deadline; }
   // Moves the deadline to now. From the operation's own executor.
   void expire() noexcept;
-  // After a deadline: cancels the batch on the server, and completes once it has been concluded.
-  task<void> cancel_on_server();
+  // After a deadline: leaves the pool inside, to cancel the batch and conclude it.
+  void cancel_on_server() noexcept;
+  // Completes once this turn is inside again.
+  task<void> wait_at_gate();
   // False after an error while the pool had the connection.
   [[nodiscard]] bool is_inside() const noexcept { return inside_; }
   // Notes that the server has hung up, if the keeper has seen that.
@@ -62,7 +64,7 @@ class turn {
   [[nodiscard]] instant started_at() const noexcept { return started_at_; }
 
  private:
-  task<void> wait_at_gate();
+  [[nodiscard]] expected<progress> outcome();
   task<progress> drive(const request* work, bool send_only);
   task<void> reconnect(const request* work);
   [[nodiscard]] bool is_cut_off() const noexcept {

@@ -1,6 +1,7 @@
 #include "postgres/sql_facts.hpp"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <functional>
 #include <string>
@@ -40,8 +41,13 @@ const char* session_use_of_command(sql_token first, statement_kind kind) noexcep
   return first.is("copy") ? "COPY" : nullptr;
 }
 
-// `rest` stands after `token`.
-const char* session_use_at(sql_token previous, sql_token token, sql_scanner rest) noexcept {
+// The three latest tokens, the newest first.
+using trail = std::array<sql_token, 3>;
+
+// `rest` stands after the newest token.
+const char* session_use_at(const trail& seen, sql_scanner rest) noexcept {
+  const auto& [token, previous, earlier] = seen;
+  const sql_token name = unquoted(token);
   if (token.is("(")) {
     const sql_token function = unquoted(previous);
     if (function.is("set_config") && !sets_locally(rest)) return "a session-level set_config";
@@ -49,15 +55,16 @@ const char* session_use_at(sql_token previous, sql_token token, sql_scanner rest
                          "pg_try_advisory_lock_shared"})) {
       return "a session-level advisory lock";
     }
-  } else if (token.is_any({"temp", "temporary"}) &&
-             previous.is_any({"create", "replace", "into", "local", "global"})) {
-    // After INSERT INTO or MERGE INTO, it is the name of a table.
-    const sql_token next = rest.next();
-    if (!next.is_any({"(", ".", "as", "values", "select", "default", "using", "with", "from"})) {
-      return "a temporary object";
-    }
   }
-  return nullptr;
+  if (previous.is("update") && name.is("pg_catalog") && rest.next().is(".")) {
+    return unquoted(rest.next()).is("pg_settings") ? "a change of session settings" : nullptr;
+  }
+  if (previous.is("update") && name.is("pg_settings")) return "a change of session settings";
+  const bool creates = previous.is_any({"create", "replace", "local", "global"}) ||
+                       (previous.is("into") && !earlier.is_any({"insert", "merge"}));
+  return name.is("pg_temp") || (creates && token.is_any({"temp", "temporary"}))
+             ? "a temporary object"
+             : nullptr;
 }
 
 // 'today' and '2024-01-01' are read once, at Parse, by that moment's clock and time zone.
@@ -77,17 +84,20 @@ bool may_be_time_literal(std::string_view token) noexcept {
 sql_facts examine(std::string_view sql, std::size_t hash) noexcept {
   sql_facts facts{.hash = hash, .kind = classify(sql)};
   sql_scanner scanner{sql};
-  sql_token previous = scanner.next();
-  while (previous.is(";")) previous = scanner.next();
-  facts.session_use = session_use_of_command(previous, facts.kind);
-  for (sql_token token = scanner.next(); token; previous = std::exchange(token, scanner.next())) {
+  sql_token first = scanner.next();
+  while (first.is(";")) first = scanner.next();
+  facts.is_select = first.is_any({"select", "values", "table"});
+  facts.session_use = session_use_of_command(first, facts.kind);
+  trail seen{first};
+  while (const sql_token token = scanner.next()) {
+    seen = {token, seen[0], seen[1]};
     const std::string_view text = token.text();
     std::size_t number = 0;
     if (text.front() == '$') std::from_chars(text.data() + 1, text.data() + text.size(), number);
-    facts.has_several = facts.has_several || (previous.is(";") && !token.is(";"));
-    facts.has_time_literal = facts.has_time_literal || may_be_time_literal(text);
     facts.placeholders = std::max(facts.placeholders, number);
-    if (facts.session_use == nullptr) facts.session_use = session_use_at(previous, token, scanner);
+    facts.has_several = facts.has_several || (seen[1].is(";") && !token.is(";"));
+    facts.has_time_literal = facts.has_time_literal || may_be_time_literal(text);
+    if (facts.session_use == nullptr) facts.session_use = session_use_at(seen, scanner);
   }
   return facts;
 }

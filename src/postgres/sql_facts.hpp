@@ -11,6 +11,7 @@ namespace copool::detail {
 struct sql_facts {
   std::size_t hash = 0;
   statement_kind kind = statement_kind::other;
+  bool is_select = false;
   std::size_t placeholders = 0;  // The highest n of any $n.
   bool has_several = false;      // More than one statement.
   // It has a literal that may be a time, whose meaning preparing it would freeze.

@@ -1,6 +1,7 @@
 #include "support/fixture.hpp"
 
 #include <atomic>
+#include <deque>
 #include <set>
 #include <thread>
 
@@ -9,11 +10,11 @@ namespace {
 using support::job;
 using shared_job = job<copool::result>;
 
-bool all_done(const std::vector<shared_job>& jobs) {
+bool all_done(const std::deque<shared_job>& jobs) {
   return std::ranges::all_of(jobs, &shared_job::done);
 }
 
-std::ptrdiff_t successes(std::vector<shared_job>& jobs) {
+std::ptrdiff_t successes(std::deque<shared_job>& jobs) {
   return std::ranges::count_if(jobs, [](shared_job& each) { return each->has_value(); });
 }
 
@@ -24,7 +25,7 @@ POOL_TEST("concurrent shared statements ride one round trip with a transaction e
   const copool::shared_base shared = pool->shared("db");
   CHECK_VALUE(shared.query("SELECT $1", 1), 1);
   const std::size_t before = wire->round_trips();
-  std::vector<shared_job> jobs;
+  std::deque<shared_job> jobs;
   for (int i = 0; i < 40; ++i) {
     jobs.push_back(spawn(i % 2 == 0 ? shared.query("SELECT $1, txid_current()", i)
                                     : shared.read("SELECT $1, -$1", i)));
@@ -50,7 +51,7 @@ POOL_TEST("only the shared statements that break a constraint fail") {
   start();
   const copool::shared_base shared = pool->shared("db");
   CHECK_FAILS(shared.query("INSERT INTO item VALUES (-2, -1)"), "23505");
-  std::vector<shared_job> jobs;
+  std::deque<shared_job> jobs;
   for (int i = 0; i < 30; ++i) {
     jobs.push_back(
         spawn(shared.query("INSERT INTO item VALUES ($1, $2)", i == 7 ? -1 : i, i == 20 ? -1 : i)));
@@ -65,7 +66,7 @@ POOL_TEST("only the shared statements that break a constraint fail") {
 POOL_TEST("many failing shared statements do not make the rest quadratic") {
   start_behind_proxy();
   const copool::shared_base shared = pool->shared("db");
-  std::vector<shared_job> jobs;
+  std::deque<shared_job> jobs;
   for (int i = 0; i < 2000; ++i) jobs.push_back(spawn(shared.query("SELECT 1 / $1", i % 2)));
   UNTIL(all_done(jobs));
   CHECK(successes(jobs) == 1000);
@@ -82,7 +83,7 @@ POOL_TEST("a shared read writes nothing and leaves no setting") {
   const copool::shared_base shared = pool->shared("db");
   CHECK_FAILS(shared.read("INSERT INTO item VALUES (1)"), "25006");
   CHECK_FAILS(shared.read("DO $$BEGIN INSERT INTO item VALUES (1); END$$"), "25006");
-  std::vector<shared_job> jobs;
+  std::deque<shared_job> jobs;
   jobs.push_back(spawn(shared.read("SELECT meddle()")));
   jobs.push_back(spawn(shared.read("SELECT current_setting('work_mem')")));
   jobs.push_back(spawn(shared.query("SELECT freeze_writes()")));
@@ -107,6 +108,8 @@ POOL_TEST("a shared statement that needs a session is refused and a utility runs
                                          "PREPARE p AS SELECT 1",
                                          "DECLARE c CURSOR WITH HOLD FOR SELECT 1",
                                          "CREATE TEMP TABLE t ()",
+                                         "SELECT 1 AS x INTO pg_temp.t",
+                                         "UPDATE pg_catalog.pg_settings SET setting = ''",
                                          "SELECT 1 INTO TEMPORARY t",
                                          "SELECT set_config('a.b', 'c', false)",
                                          "SELECT set_config('a.b', f(1, true), true AND false)",
@@ -124,6 +127,7 @@ POOL_TEST("a shared statement that needs a session is refused and a utility runs
   CHECK_VALUE(shared.query("SELECT 'pg_advisory_lock(1)' -- set_config("), "pg_advisory_lock(1)");
   co_await shared.query("CREATE TABLE temp (id int)");
   co_await shared.query("INSERT INTO temp VALUES (1)");
+  co_await shared.query("MERGE INTO temp a USING (SELECT 1) b ON true WHEN MATCHED THEN DELETE");
   co_await shared.query("VACUUM temp");
   co_await shared.query("DO $$BEGIN SET work_mem = '77MB'; COMMIT; END$$");
   CHECK_VALUE(shared.read("SELECT current_setting('work_mem') <> '77MB'"), true);
@@ -136,7 +140,7 @@ POOL_TEST("a blocked shared statement lets the rest of its batch through and sti
   start();
   support::observer locker{db.conninfo()};
   locker.run("BEGIN; UPDATE counter SET hits = 100 WHERE id = 4");
-  std::vector<shared_job> jobs;
+  std::deque<shared_job> jobs;
   for (int id = 0; id < 10; ++id) {
     jobs.push_back(
         spawn(pool->shared("db").query("UPDATE counter SET hits = hits + 1 WHERE id = $1", id)));
@@ -163,7 +167,7 @@ POOL_TEST("new shared statements go around a slow one") {
 POOL_TEST("a shared statement's deadline stops it and no other") {
   start();
   const copool::shared_base shared = pool->shared("db");
-  std::vector<shared_job> jobs;
+  std::deque<shared_job> jobs;
   jobs.push_back(spawn(shared.query("SELECT 1")));
   jobs.push_back(spawn(shared.query(copool::sql{"SELECT pg_sleep(600)"}.timeout(20ms))));
   jobs.push_back(spawn(shared.query(copool::sql{"SELECT pg_sleep(601)"}.timeout(300ms))));
@@ -216,16 +220,19 @@ POOL_TEST("after a lost connection shared reads are retried and writes are not")
   start_behind_proxy();
   co_await pool->acquire("db");
   wire->cut_after(support::proxy::side::server, 0);
-  std::vector<shared_job> writes;
-  std::vector<shared_job> reads;
+  std::deque<shared_job> writes;
+  std::deque<shared_job> reads;
   for (int i = 0; i < 20; ++i) {
     writes.push_back(spawn(pool->shared("db").query("INSERT INTO item VALUES ($1)", i)));
     reads.push_back(spawn(pool->shared("db").read("SELECT $1", i)));
   }
   UNTIL(all_done(writes) && all_done(reads));
   CHECK(successes(reads) == 20);
-  CHECK(std::ranges::all_of(
-      writes, [](shared_job& each) { return each->code() == errc::outcome_unknown; }));
+  // Only the first batch was sent on the connection that was cut.
+  const auto unknown = std::ranges::count_if(
+      writes, [](shared_job& each) { return each->code() == errc::outcome_unknown; });
+  CHECK(unknown > 0);
+  CHECK(unknown + successes(writes) == 20);
   CHECK(count("item") == db->value("SELECT count(DISTINCT id) FROM item"));
   CHECK_FAILS(pool->shared("db").read("SELECT pg_terminate_backend(pg_backend_pid()), pg_sleep(1)"),
               errc::connection_lost);
@@ -272,7 +279,7 @@ POOL_TEST("shared statements work from strands and outlast neither their loop no
     }
   };
   auto loop = std::make_unique<asio::io_context>();
-  std::vector<std::future<void>> done;
+  std::deque<std::future<void>> done;
   for (int i = 0; i < 40; ++i) {
     const asio::any_io_executor plain = loop->get_executor();
     done.push_back(
@@ -291,7 +298,7 @@ POOL_TEST("shared statements work from strands and outlast neither their loop no
   loop.reset();
   co_await expect_full_capacity();
 
-  std::vector<shared_job> jobs;
+  std::deque<shared_job> jobs;
   for (int i = 0; i < 600; ++i)
     jobs.push_back(spawn(pool->shared("db").read("SELECT pg_sleep(601)")));
   UNTIL(db.backends("query LIKE '%601%'") > 0);

@@ -45,7 +45,8 @@ std::string message_of(errc code, const Action& action) {
 /// Why `value` can't be sent.
 template <class T>
 std::string rejection_of(const T& value) {
-  const copool::params arguments{value};
+  copool::params arguments;
+  arguments.add(value);
   REQUIRE(arguments.failure() != nullptr);
   CHECK(arguments.failure()->code() == errc::bad_argument);
   return arguments.failure()->what();

@@ -44,7 +44,7 @@ TEST_CASE_METHOD(blocking_session, "a string works wherever a quoted literal doe
 
 TEST_CASE_METHOD(blocking_session, "any column reads as a string") {
   for (const char* expression :
-       {"'{\"b\": 1,  \"a\": 2}'::json", "'{\"b\": 1,  \"a\": 2}'::jsonb", "'a'::char(3)",
+       {R"('{"b": 1,  "a": 2}'::json)", R"('{"b": 1,  "a": 2}'::jsonb)", "'a'::char(3)",
         "'a'::name", "'a'::\"char\"", "pg_sleep(0)", "inet '10.0.0.0/8'", "point(1, 2)",
         "ROW(1, 'a b')", "ARRAY[[1, 2], [3, 4]]", "int4range(1, 5)", "timetz '01:02+03'"}) {
     CHECK(text(expression) == printed(expression));

@@ -70,7 +70,8 @@ class proxy::engine {
       auto added = std::make_shared<link>(std::move(client), tcp::socket{loop_});
       std::error_code refused;
       if (admitting == admission::forward)
-        static_cast<void>(added->server.connect(server_, refused));
+        co_await added->server.async_connect(server_,
+                                             asio::redirect_error(asio::use_awaitable, refused));
       if (admitting == admission::refuse || refused) continue;
       std::erase_if(links, [](const auto& each) { return !each->client.is_open(); });
       links.push_back(added);

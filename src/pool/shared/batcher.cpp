@@ -210,13 +210,14 @@ net::awaitable<void> batcher::drive(lease conn) {
   const instant return_at =
       coarse_now() + (warning == 0s ? longest_hold : std::min(longest_hold, warning / 2));
   for (bool stays = true; stays && !queue_.empty();) {
-    trip.board(queue_.take(base_.shared_pace.depth()));
+    trip.board(queue_.take(base_.shared_pace));
     last_take_ = coarse_now();
     dispatch();
     do {
       stays = co_await trip.fly();
       if (!stays) queue_.put_back(trip.take_calls());
       deliver(trip.answered());
+      if (trip.has_calls()) dispatch();  // What the callers have just added needn't wait for those.
     } while (trip.has_calls());
     empty_inbox();
     stays = stays && !lends.has_waiters() && !lends.is_closed() && drivers_ <= fair_share() &&

@@ -2,6 +2,7 @@
 
 #include "pool/acquire.hpp"
 #include "pool/suspended_frames.hpp"
+#include "postgres/sql_facts.hpp"
 
 #include <copool/detail/asio.hpp>
 #include <copool/expected.hpp>
@@ -25,16 +26,18 @@ class call {
   // An answer that sends the caller to a lease of its own.
   static constexpr std::nullopt_t run_alone = std::nullopt;
 
-  call(statement&& to_run, bool only_reads, std::size_t text_hash, plain_request from,
+  call(statement&& to_run, bool only_reads, const sql_facts& facts, plain_request from,
        std::shared_ptr<const acquire_request> with) noexcept
       : work{std::move(to_run)},
         read_only{only_reads},
-        hash{text_hash},
+        may_write{!only_reads && !facts.is_select},
+        hash{facts.hash},
         origin{from},
         options{std::move(with)} {}
 
   statement work;
   const bool read_only;
+  const bool may_write;  // As far as its text shows.
   const std::size_t hash;
   const plain_request origin;
   const std::shared_ptr<const acquire_request> options;  // May be null.
@@ -46,6 +49,8 @@ class call {
   instant queue_deadline;
   instant run_deadline = never;  // Set when it is first sent.
   unsigned attempts = 0;
+  std::shared_ptr<pool_state>
+      kept_pool;  // Once it is to run alone, for the caller to come back to.
 
   [[nodiscard]] std::span<const owned_setting> settings() const noexcept {
     return options ? options->settings() : std::span<const owned_setting>{};

@@ -10,16 +10,16 @@ bool call_queue::empty() noexcept {
   return calls_.empty();
 }
 
-std::deque<pending_call> call_queue::take(std::size_t most) {
-  std::deque<pending_call> taken;
-  while (taken.size() < most && !empty()) {
-    taken.push_back(std::move(calls_.front()));
-    calls_.pop_front();
+std::deque<pending_call> call_queue::take(const pace& learnt) {
+  std::deque<pending_call> queries;
+  std::deque<pending_call> reads;
+  for (pace::load batch; !learnt.is_full(batch) && !empty(); calls_.pop_front()) {
+    batch.add(calls_.front()->may_write);
+    (calls_.front()->read_only ? reads : queries).push_back(std::move(calls_.front()));
   }
-  const auto writes = [](const pending_call& each) { return !each->read_only; };
-  if (!std::ranges::is_partitioned(taken, writes))
-    std::stable_partition(taken.begin(), taken.end(), writes);
-  return taken;
+  if (queries.empty()) return reads;
+  std::ranges::move(reads, std::back_inserter(queries));
+  return queries;
 }
 
 void call_queue::push(pending_call newest) {

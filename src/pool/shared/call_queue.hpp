@@ -1,6 +1,7 @@
 #pragma once
 
 #include "pool/shared/call.hpp"
+#include "pool/shared/pace.hpp"
 
 #include <cstddef>
 #include <deque>
@@ -14,8 +15,8 @@ class call_queue {
   [[nodiscard]] std::size_t size() const noexcept { return calls_.size(); }
   // Both drop cancelled calls from the front, so these keep nothing waiting.
   [[nodiscard]] bool empty() noexcept;
-  // At most this many, with the writes before the reads, which lets each kind form one chain.
-  [[nodiscard]] std::deque<pending_call> take(std::size_t most);
+  // A batch's worth, with the queries before the reads, which lets each kind form one chain.
+  [[nodiscard]] std::deque<pending_call> take(const pace& learnt);
 
   void push(pending_call newest);
   void put_back(std::deque<pending_call> taken);

@@ -18,6 +18,7 @@ using namespace std::chrono_literals;
 constexpr duration first_stall = 50ms;
 constexpr duration later_stall = 20ms;
 constexpr unsigned most_stalls = 4;
+constexpr duration cancel_grace = 15ms;
 // How often a call goes again for a reason of its own.
 constexpr unsigned most_attempts = 4;
 
@@ -44,16 +45,20 @@ void flight::board(std::deque<pending_call> calls) noexcept {
 }
 
 void flight::prepare_batch(instant now) {
+  time_out_overdue(now);
   std::erase_if(calls_, [](const pending_call& each) { return each->is_settled(); });
   chain_->clear();
+  load_ = {};
   stop_at_ = never;
-  for (const pending_call& each : calls_ | std::views::take(pace_.depth())) {
+  for (const pending_call& each : calls_) {
+    if (pace_.is_full(load_)) break;
+    load_.add(each->may_write);
     const std::chrono::milliseconds timeout = each->run_timeout();
     if (timeout != 0ms) each->run_deadline = std::min(each->run_deadline, now + bounded(timeout));
     stop_at_ = std::min(stop_at_, each->run_deadline);
     chain_->add({.work = &each->work, .settings = each->settings(), .read_only = each->read_only});
   }
-  if (calls_.size() > 1) {
+  if (calls_.size() + set_aside_.size() > 1) {
     const duration round_trip = access_.target->talk.link().round_trip;
     stop_at_ = std::min(stop_at_, now + round_trip + (stalls_ == 0 ? first_stall : later_stall));
   }
@@ -64,7 +69,10 @@ void flight::prepare_batch(instant now) {
 net::awaitable<bool> flight::fly() {
   turn mine{access_, 0ms};
   const expected<void> entered = co_await mine.enter();
-  if (!entered) co_return false;
+  if (!entered) {
+    release_set_aside();
+    co_return false;
+  }
   prepare_batch(precise_now());
 
   bool usable = true;
@@ -73,7 +81,7 @@ net::awaitable<bool> flight::fly() {
     usable = ended && !chain_->loss();
     if (ended) {
       const duration time = precise_now() - sent_at_ - mine.talk().link().round_trip;
-      pace_.note_batch(chain_->size(), time);
+      pace_.note_batch(load_, time);
       if (chain_->size() == 1 && usable) pace_.note_run(calls_.front()->hash, time);
       sort_out();
     } else {
@@ -82,10 +90,7 @@ net::awaitable<bool> flight::fly() {
                     was_stopped_ && !mine.is_inside());
     }
   }
-  if (calls_.empty() || !usable) {
-    for (pending_call& each : set_aside_) answered_.emplace_back(std::move(each), call::run_alone);
-    set_aside_.clear();
-  }
+  if (calls_.empty() || !usable) release_set_aside();
   co_return usable;
 }
 
@@ -99,12 +104,22 @@ task<progress> flight::await_reply(turn& mine) {
     in_flight_ = nullptr;
     if (ended.code() != errc::query_timeout || !mine.is_inside()) co_return ended;
 
-    was_stopped_ = true;
-    time_out_overdue(precise_now());
-    const expected<void> stopped = co_await mine.cancel_on_server();
+    const expected<void> stopped = co_await stop_batch(mine);
     if (!stopped) co_return stopped.error();
     stop_at_ = precise_now() + first_stall;  // In case it stopped the clean-up, and is sent again.
   }
+}
+
+task<void> flight::stop_batch(turn& mine) {
+  was_stopped_ = true;
+  mine.cancel_on_server();
+  // The reply tells the overdue callers what became of their statements, and is worth a short wait.
+  mine.limit_to(precise_now() + cancel_grace);
+  expected<void> back = co_await mine.wait_at_gate();
+  if (back.code() != errc::query_timeout) co_return back;
+  time_out_overdue(precise_now());
+  mine.limit_to(never);
+  co_return co_await mine.wait_at_gate();
 }
 
 void flight::stop_if_unwanted() noexcept {
@@ -116,7 +131,7 @@ void flight::stop_if_unwanted() noexcept {
 }
 
 void flight::time_out_overdue(instant now) {
-  for (const pending_call& each : calls_ | std::views::take(chain_->size())) {
+  for (const pending_call& each : calls_) {
     if (each->run_deadline > now || each->is_settled()) continue;
     const expected<result> late = past_deadline();
     if (each->origin.set().is_traced()) trace(*each, late, sent_at_);
@@ -134,6 +149,13 @@ void flight::answer_first(expected<result> outcome) {
 void flight::set_first_aside() {
   set_aside_.push_back(std::move(calls_.front()));
   calls_.pop_front();
+}
+
+void flight::release_set_aside() {
+  for (; !set_aside_.empty(); set_aside_.pop_front()) {
+    set_aside_.front()->kept_pool = access_.target->set.pool().shared_from_this();
+    answered_.emplace_back(std::move(set_aside_.front()), call::run_alone);
+  }
 }
 
 void flight::sort_out() {
@@ -158,11 +180,16 @@ void flight::sort_out() {
 void flight::sort_out_failure(const diagnostics& report) {
   call& failed = *calls_.front();
   if (was_stopped_ && report.sqlstate == "57014") {
-    set_first_aside();
-    note_stall(failed.hash);
+    const std::size_t text = failed.hash;
+    if (failed.run_deadline <= precise_now()) {
+      answer_first(past_deadline());
+    } else {
+      set_first_aside();
+    }
+    note_stall(text);
     return;
   }
-  pace_.note_failure(chain_->completed());
+  pace_.note_failure(load_, chain_->completed());
   if (chain_->had_stale_plan() && ++failed.attempts < most_attempts) return;
   // An earlier statement can make its transaction read-only, and a chain passes that on.
   const bool maybe_inherited =
@@ -179,13 +206,13 @@ void flight::note_stall(std::size_t text) {
   const bool is_repeat = stalls_ > 0 && pace_.is_slow(text);
   pace_.note_slow(text);
   ++stalls_;
+  // They go ahead of those that were seen to stall.
+  std::deque<pending_call> untried;
   for (pending_call& each : std::exchange(calls_, {})) {
-    if (stalls_ == most_stalls || (is_repeat && each->hash == text)) {
-      set_aside_.push_back(std::move(each));
-    } else {
-      calls_.push_back(std::move(each));
-    }
+    const bool goes_alone = stalls_ == most_stalls || (is_repeat && each->hash == text);
+    (goes_alone ? untried : calls_).push_back(std::move(each));
   }
+  std::ranges::move(untried | std::views::reverse, std::front_inserter(set_aside_));
 }
 
 void flight::sort_out_loss(const diagnostics& cause, std::size_t unanswered, bool was_sent) {

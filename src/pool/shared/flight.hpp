@@ -39,23 +39,26 @@ class flight {
   void prepare_batch(instant now);
   task<progress> await_reply(turn& mine);
   void time_out_overdue(instant now);
+  task<void> stop_batch(turn& mine);
   void sort_out();
   void sort_out_failure(const diagnostics& report);
   void sort_out_loss(const diagnostics& cause, std::size_t unanswered, bool was_sent);
   void note_stall(std::size_t text);
   void answer_first(expected<result> outcome);
   void set_first_aside();
+  void release_set_aside();
 
   ticket access_;
   pace& pace_;
   std::deque<pending_call> calls_;  // The batch is at the front.
   // They run alone, but only after the others, whose connection they might take.
-  std::vector<pending_call> set_aside_;
+  std::deque<pending_call> set_aside_;
   answers answered_;
   unsigned stalls_ = 0;
 
   // Shared, because the pool may still be concluding a cancelled batch when the flight has gone.
   const std::shared_ptr<chain> chain_ = std::make_shared<chain>();
+  pace::load load_;
   turn* in_flight_ = nullptr;
   instant sent_at_;
   instant stop_at_;

@@ -33,17 +33,30 @@ task<result> run_on(lease& conn, const call& alone) {
   co_return rows;
 }
 
+task<lease> acquire_alone(const call& alone, base& target) {
+  std::atomic<std::size_t>& waiting = target.shared_pace.waiting_alone;
+  const auto leave = [](std::atomic<std::size_t>* count) {
+    count->fetch_sub(1, std::memory_order_relaxed);
+  };
+  const std::unique_ptr<std::atomic<std::size_t>, decltype(leave)> counted{&waiting, leave};
+  if (waiting.fetch_add(1, std::memory_order_relaxed) >= target.config.max_shared_queue) {
+    co_return queue_full(target.config);
+  }
+  acquire_request request = alone.options ? *alone.options : acquire_request{alone.origin};
+  co_return co_await acquire<nothrow>(std::move(request));
+}
+
 task<result> run_alone(std::shared_ptr<call> alone, base& target) {
   constexpr unsigned most_attempts = 3;
-  const std::shared_ptr<pool_state> kept = target.pool.shared_from_this();
+  if (!alone->kept_pool) alone->kept_pool = target.pool.shared_from_this();
   for (unsigned attempt = 1;; ++attempt) {
-    acquire_request request = alone->options ? *alone->options : acquire_request{alone->origin};
-    expected<lease> conn = co_await acquire<nothrow>(std::move(request));
+    expected<lease> conn = co_await acquire_alone(*alone, target);
     if (!conn) co_return conn.error();
-    ticket_of(*conn).target->talk.insist_on_reset();
-    const instant began = precise_now();
+    conversation& talk = ticket_of(*conn).target->talk;
+    talk.insist_on_reset();
+    const instant network_done = precise_now() + talk.link().round_trip;
     expected<result> rows = co_await run_on(*conn, *alone);
-    target.shared_pace.note_run(alone->hash, precise_now() - began);
+    target.shared_pace.note_run(alone->hash, precise_now() - network_done);
     if (rows.code() != errc::connection_lost || attempt == most_attempts) co_return rows;
   }
 }
@@ -79,9 +92,8 @@ operation<Form, result> shared_base::start(detail::statement&& work, bool read_o
   if (!facts) return detail::deliver<Form>(detail::fail_with<result>(facts.error()));
 
   work.cached = work.cached && facts->is_cacheable();
-  auto made =
-      std::make_shared<detail::call>(std::move(work), read_only, facts->hash,
-                                     detail::plain_request{&base_->pooled, caller_}, options_);
+  auto made = std::make_shared<detail::call>(
+      std::move(work), read_only, *facts, detail::plain_request{&base_->pooled, caller_}, options_);
   detail::output_fixes disturbed;
   disturbed.cover(made->settings());
   const bool is_batched = facts->kind == detail::statement_kind::plannable && !disturbed.any() &&
