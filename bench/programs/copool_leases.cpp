@@ -31,18 +31,21 @@ figures transaction(const options& given) {
   const auto& select = given.text("sql");
   const auto& update = given.text("update_sql");
   const auto keys = given.count("keys");
-  const bool pipelined = given.count("pipelined") != 0;
+  const auto round_trips = given.count("round_trips");
   return bench::measure_coroutines(given, [&](worker& self) -> asio::awaitable<void> {
     while (self.running()) {
       const auto key = self.random_key(keys);
       auto conn = co_await pool.acquire(base);
       auto open = co_await conn.begin();
-      if (pipelined) {
+      if (round_trips == 1) {
         copool::pipeline both;
         both.add(select, key).add(update, key);
         const auto results = co_await open.commit(std::move(both));
         bench::check_selected(results.at(0), key);
         bench::check_updated(results.at(1));
+      } else if (round_trips == 2) {
+        bench::check_selected(co_await open.query(select, key), key);
+        bench::check_updated(co_await open.commit(update, key));
       } else {
         bench::check_selected(co_await open.query(select, key), key);
         bench::check_updated(co_await open.query(update, key));

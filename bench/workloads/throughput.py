@@ -48,16 +48,17 @@ def transaction():
     def sides(threads, variant="", **options):
         return line_up("transaction", threads, variant, update_sql=UPDATE, **options)
 
-    ours = {"lease": (1, 2), "lease without reset": (1, 2)}
+    ours = {"lease": (2, 4), "lease without reset": (2, 4)}
     return Workload(
-        "BEGIN, select, update, COMMIT with synchronous_commit off",
+        "BEGIN, select, update, COMMIT with synchronous_commit off; "
+        "'combined' awaits each statement, and sends COMMIT with the update",
         METRICS,
-        sides(ours, "awaited", pipelined=0) | sides(ours, "pipelined", pipelined=1)
-        | sides({"HikariCP": HIKARI_THREADS}),
-        [speed(Best("awaited lease without reset"), HIKARI, at_least(1.2)),
-         speed(Best("pipelined lease without reset"), HIKARI, at_least(2.5)),
-         speed(Best("awaited lease"), HIKARI, at_least(0.85)),
-         speed(Best("pipelined lease"), HIKARI, at_least(1.5))],
+        sides(ours, "awaited", round_trips=3) | sides(ours, "combined", round_trips=2)
+        | sides(ours, "pipelined", round_trips=1) | sides({"HikariCP": HIKARI_THREADS}),
+        [speed(Best(f"{variant} {client}"), HIKARI, at_least(bound))
+         for variant, bounds in (("awaited", (1.2, 0.85)), ("combined", (1.2, 0.85)),
+                                 ("pipelined", (2.5, 1.5)))
+         for client, bound in zip(("lease without reset", "lease"), bounds)],
         (server.asynchronous_commit,))
 
 
