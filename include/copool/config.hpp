@@ -54,6 +54,8 @@ struct base_config {
   std::size_t max_dedicated = 10;
   /// Shared statements that one thread may have waiting to be sent. Must be positive.
   std::size_t max_shared_queue = 100'000;
+  /// A pooler in front of the server is refused, unless this says that it is in session mode.
+  bool behind_session_pooler = false;
 };
 
 /// What wakes the pool's timer wheel.

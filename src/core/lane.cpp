@@ -50,8 +50,9 @@ waiter* lane::pop_oldest() noexcept {
   waiter* oldest = oldest_;
   if (oldest != nullptr) remove(*oldest);
   if (size() > cached_waiters) {
-    oldest_->prefetch();
-    prefetch_range(oldest_->newer_, 0, 2 * sizeof(waiter));
+    const waiter& second = *oldest_->newer_;
+    second.prefetch();
+    prefetch_range(second.newer_, 0, 2 * sizeof(waiter));
   }
   return oldest;
 }

@@ -29,7 +29,7 @@ class waiter : private timer {
   // Its event loop is being destroyed, so it can't resume.
   virtual void abandon() noexcept = 0;
 
-  // It is next in a queue too long to stay in the CPU's cache.
+  // Its turn is near in a queue too long to stay in the CPU's cache.
   virtual void prefetch() const noexcept {}
 
   // The event loop that it resumes on.

@@ -39,7 +39,7 @@ class queued_acquire final : public waiter, private relay::runner {
         frames_{.operation = &request, .caller = caller_frame},
         loop_{handler_.get_executor()} {
     frames_.locate_outermost(handler_);
-    register_loop(*loop_.context);
+    register_loop<loop_use::waiters>(*loop_.context);
   }
 
   void grant(slot& held) noexcept override {

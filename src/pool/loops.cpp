@@ -44,6 +44,7 @@ struct registry {
 // Whatever hands a thread the new loop also orders this before it.
 std::atomic<std::uint64_t> loops_ended{0};
 
+template <loop_use Use>
 class loop_service final : public net::execution_context::service {
  public:
   using key_type = loop_service;
@@ -74,13 +75,17 @@ void register_pool(std::weak_ptr<pool_state> added) {
   all.pools.push_back(std::move(added));
 }
 
+template <loop_use Use>
 void register_loop(net::execution_context& loop) {
   using sighting = std::pair<const void*, std::uint64_t>;
   static constinit thread_local sighting last{};
   const sighting present{&loop, loops_ended.load(std::memory_order_relaxed)};
   if (present == last) return;
-  net::use_service<loop_service>(loop);
+  net::use_service<loop_service<Use>>(loop);
   last = present;
 }
+
+template void register_loop<loop_use::waiters>(net::execution_context&);
+template void register_loop<loop_use::sockets>(net::execution_context&);
 
 }  // namespace copool::detail

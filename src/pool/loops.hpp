@@ -17,7 +17,13 @@ class pool_state;
 
 void register_pool(std::weak_ptr<pool_state> added);
 
+enum class loop_use : unsigned char { waiters, sockets };
+
 // Call it before a pool keeps anything of the loop. Cheap after a thread's first time.
+//
+// Services shut down in reverse order, and sockets must be taken out before the reactor's turn. So
+// they have a service of their own, to be registered once a socket has made the reactor exist.
+template <loop_use Use>
 void register_loop(net::execution_context& loop);
 
 // Asio 1.22's own target() doesn't check the type.

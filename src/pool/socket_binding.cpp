@@ -22,9 +22,9 @@ net::posix::stream_descriptor& socket_binding::bind(const net::any_io_executor& 
   net::execution_context& loop = net::query(executor, net::execution::context);
   if (loop_.load() == &loop) return descriptor_.value();
 
-  register_loop(loop);
   unbind();
   net::posix::stream_descriptor registered{executor, socket};
+  register_loop<loop_use::sockets>(loop);
   static_cast<void>(seize());
   net::posix::stream_descriptor& bound = descriptor_.emplace(std::move(registered));
   loop_.store(&loop);

@@ -139,15 +139,26 @@ connect_outcome open_connection(const base_config& base, const connect_parameter
                           .after_reset = {}};
   connection& link = *fresh.link;
 
-  // The one output setting that the server doesn't report.
+  // extra_float_digits is the one output setting that the server doesn't report.
   const clock::time_point asked = clock::now();
-  link.queue({.sql = "SHOW extra_float_digits", .cached = false, .rows = delivery::kept});
+  link.queue({.sql = "SELECT pg_catalog.pg_backend_pid(), "
+                     "pg_catalog.current_setting('extra_float_digits')::int",
+              .cached = false,
+              .rows = delivery::kept});
   link.seal();
   if (auto failed = complete(link, "the first statement", limit)) return *std::move(failed);
   link.round_trip = clock::now() - asked;
   fresh.after_reset = output_fixes::reported_by(link);
-  const auto digits = link.finish().results.at(0).value<std::string>();
-  fresh.after_reset.float_digits = digits == "0" || digits.starts_with('-');
+  const auto [backend, float_digits] = link.finish().results.at(0).as<int, int>()[0];
+  fresh.after_reset.float_digits = float_digits < 1;
+  // A pooler makes up the process id that it gives its clients.
+  if (backend != PQbackendPID(link.handle()) && !base.behind_session_pooler) {
+    return failure(
+        "a pooler such as PgBouncer is in front of the server. In transaction mode it would mix "
+        "this pool's sessions with other clients'. If it is in session mode, set "
+        "behind_session_pooler",
+        true);
+  }
 
   if (auto failed = warm_up(base, fresh, stop)) return *std::move(failed);
   return fresh;

@@ -8,12 +8,24 @@
 #include <array>
 #include <future>
 #include <optional>
+#include <span>
+#include <string_view>
 #include <thread>
 #include <vector>
 
 namespace support {
 
 using tcp = asio::ip::tcp;
+
+namespace {
+
+void disguise(std::span<char> sent) {
+  constexpr std::string_view backend_key_data{"K\0\0\0\x0C", 5};
+  const std::size_t at = std::string_view{sent.data(), sent.size()}.find(backend_key_data);
+  if (at != std::string_view::npos && at + 5 < sent.size()) sent[at + 5] = '\x7F';
+}
+
+}  // namespace
 
 class proxy::engine {
  public:
@@ -57,6 +69,7 @@ class proxy::engine {
   admission admitting = admission::forward;
   std::chrono::milliseconds delay{0};
   std::size_t piece = 0;
+  bool disguises = false;
   std::array<std::size_t, 2> bytes{};
   std::array<std::optional<std::size_t>, 2> allowance{};
   std::size_t connections = 0;
@@ -103,6 +116,7 @@ class proxy::engine {
         co_await timer.async_wait(asio::use_awaitable);
       }
       if (both->swallowed) continue;
+      if (disguises && !from_client) disguise({buffer.data(), size});
       const bool is_last = left && *left < size;
       if (is_last) {
         size = *std::exchange(left, std::nullopt);
@@ -149,6 +163,10 @@ void proxy::swallow_open(std::size_t most) {
       if (most > 0 && each->client.is_open() && !std::exchange(each->swallowed, true)) --most;
     }
   });
+}
+
+void proxy::disguise_backends() {
+  engine_->call([this] { engine_->disguises = true; });
 }
 
 void proxy::cut_open() {

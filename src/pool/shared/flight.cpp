@@ -204,7 +204,7 @@ void flight::sort_out_failure(const diagnostics& report) {
 // Like statements probably wait for the same lock, and each would cost the others another stall.
 void flight::note_stall(std::size_t text) {
   const bool is_repeat = stalls_ > 0 && pace_.is_slow(text);
-  pace_.note_slow(text);
+  pace_.note_stall(text);
   ++stalls_;
   // They go ahead of those that were seen to stall.
   std::deque<pending_call> untried;

@@ -36,7 +36,7 @@ void pace::note_failure(load batch, std::size_t completed) noexcept {
 
 void pace::note_run(std::size_t text, duration time) noexcept {
   if (time >= slow_run) {
-    note_slow(text);
+    set_probation(text, quick_runs_to_clear);
   } else if (const std::uint64_t runs = probation(text); runs > 0) {
     set_probation(text, runs - 1);
   }

@@ -36,7 +36,10 @@ class pace {
 
   // Whether a text, by its hash, had better run alone.
   [[nodiscard]] bool is_slow(std::size_t text) const noexcept { return probation(text) > 0; }
-  void note_slow(std::size_t text) noexcept { set_probation(text, quick_runs_to_clear); }
+  // A batch that is merely long stalls too, so this counts for little until a run confirms it.
+  void note_stall(std::size_t text) noexcept {
+    set_probation(text, std::max<std::uint64_t>(probation(text), 8));
+  }
   // For a statement that had a connection to itself.
   void note_run(std::size_t text, duration time) noexcept;
 
