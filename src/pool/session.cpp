@@ -75,7 +75,7 @@ void session::leave() noexcept {
   if (!ended || lender::try_put_back(*this)) return;
   lends.offer(*this, coarse_now());
   // The waiter that the clean-up was kept for has gone.
-  if (state().is(phase::free) && is_unsettled() && door.knock()) leave();
+  if (state().is(phase::free) && is_unsettled()) knock();
 }
 
 void session::detach() noexcept {

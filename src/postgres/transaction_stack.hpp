@@ -20,8 +20,6 @@ class transaction_stack {
   [[nodiscard]] std::optional<std::size_t> depth_of(const scope* level) const noexcept;
   [[nodiscard]] std::optional<std::size_t> outermost_dropped() const noexcept;
   [[nodiscard]] bool has_started(std::size_t depth) const noexcept { return depth < started_; }
-  // How many steps queue_starts() adds.
-  [[nodiscard]] std::size_t unstarted() const noexcept { return levels_.size() - started_; }
 
   // The options count at depth 0 only.
   [[nodiscard]] std::shared_ptr<scope> push(transaction_options options);
