@@ -14,7 +14,7 @@ target_include_directories(copool_internals SYSTEM INTERFACE
   "${COPOOL_CONCURRENTQUEUE_INCLUDE_DIR}")
 target_link_libraries(copool_internals INTERFACE copool::uring)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.cpp postgres/*.cpp keeper/*.cpp pool/*.cpp)
 add_library(copool ${sources})
 add_library(copool::copool ALIAS copool)
 set_target_properties(copool PROPERTIES
@@ -50,3 +50,9 @@ install(
   FILES copool-config.cmake dependencies.cmake
         "${CMAKE_CURRENT_BINARY_DIR}/copool-config-version.cmake"
   DESTINATION "${package_dir}")
+
+foreach(part testing config monitor cli)
+  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt")
+    add_subdirectory(${part})
+  endif()
+endforeach()

@@ -21,14 +21,15 @@ target_precompile_headers(test_support REUSE_FROM test_headers)
 set_source_files_properties(main.cpp PROPERTIES
   COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 
-# Makes one program of a folder, and one ctest test of each of its cases.
+# Makes one program of a folder, and one ctest test of each of its cases. Any further arguments are
+# libraries to link.
 function(add_test_folder folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/tests/${folder}/*.cpp")
   if(NOT sources)
     return()
   endif()
   add_executable(${folder}_tests ${sources})
-  target_link_libraries(${folder}_tests PRIVATE test_support)
+  target_link_libraries(${folder}_tests PRIVATE test_support ${ARGN})
   target_precompile_headers(${folder}_tests REUSE_FROM test_headers)
   catch_discover_tests(${folder}_tests
     TEST_PREFIX ${folder}/
@@ -50,7 +51,11 @@ function(add_command_test label name)
   set_tests_properties("${label}/${name}" PROPERTIES TIMEOUT ${timeout} LABELS ${label})
 endfunction()
 
-add_subdirectory(interleavings)
+foreach(folder interleavings faults soak config monitor cli)
+  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt")
+    add_subdirectory(${folder})
+  endif()
+endforeach()
 
 add_command_test(layout "includes point one way"
   "${CMAKE_COMMAND}" -P "${CMAKE_CURRENT_SOURCE_DIR}/check_includes.cmake")

@@ -4,11 +4,15 @@ cmake_minimum_required(VERSION 3.25)
 cmake_path(SET top NORMALIZE "${CMAKE_CURRENT_LIST_DIR}/..")
 
 # What each part may include beside itself.
-set(parts core postgres keeper pool)
+set(parts core postgres keeper pool testing config monitor cli)
 set(core_knows "")
 set(postgres_knows asio libpq)
 set(keeper_knows asio libpq core postgres)
 set(pool_knows asio libpq core postgres keeper)
+# These have the public interface only.
+foreach(part testing config monitor cli)
+  set(${part}_knows asio libpq)
+endforeach()
 
 # Lists the parts and libraries that a file includes, also by way of public headers.
 function(find_uses file out)

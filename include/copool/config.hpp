@@ -7,6 +7,7 @@
 #include <functional>
 #include <limits>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,31 @@ namespace copool {
 
 /// For `max_overflow` and `max_dedicated`: no limit but the server's.
 inline constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
+
+/// What stands between the pool and the server. See docs/pgbouncer.md.
+enum class pooler_mode : unsigned char {
+  detect,       ///< A pooler that is found counts as `transaction`.
+  session,      ///< A pooler that gives each connection a backend of its own.
+  transaction,  ///< A pooler that may change the backend after each transaction.
+};
+
+/// A streaming standby of a base. Its limits and settings are the base's.
+struct replica_config {
+  /// Unique within the base. Its figures are those of the base "BASE/NAME".
+  std::string name{};
+  std::string conninfo{};
+  /// The budget of its own server, if any.
+  std::string budget{};
+
+  bool operator==(const replica_config&) const = default;
+};
+
+/// A cap on all the connections that several bases have to one server.
+struct budget_config {
+  std::string name{};
+  /// At least 2, since no base may have them all.
+  std::size_t connections = 0;
+};
 
 /// One named database with its own connections and limits. See docs/configuration.md.
 struct base_config {
@@ -54,8 +80,18 @@ struct base_config {
   std::size_t max_dedicated = 10;
   /// Shared statements that one thread may have waiting to be sent. Must be positive.
   std::size_t max_shared_queue = 100'000;
-  /// A pooler in front of the server is refused, unless this says that it is in session mode.
-  bool behind_session_pooler = false;
+  /// The name of one of `pool_config::budgets`. Empty: none.
+  std::string budget{};
+  /// They serve only the requests that have `accept_replica`.
+  std::vector<replica_config> replicas{};
+  /// A replica that may be further behind than this is skipped. Must be positive.
+  std::chrono::milliseconds max_replica_lag = std::chrono::seconds{5};
+  pooler_mode pooler = pooler_mode::detect;
+  /// Gives the password for each new connection, in place of the one in `conninfo`. It is called on
+  /// threads of the pool's, and may block or throw.
+  std::function<std::string()> password{};
+  /// The pool card shows the base even before it is asked for a connection.
+  bool always_shown = false;
 };
 
 /// What wakes the pool's timer wheel.
@@ -73,6 +109,17 @@ struct pool_config {
   std::function<void(const statement_trace&)> on_statement{};
   /// Where the system refuses io_uring, the pool uses Asio whatever this says.
   timer_source timers = timer_source::io_uring;
+  std::vector<budget_config> budgets{};
 };
+
+/// For `pool::resize`. A field that is left out stays as it is.
+struct base_limits {
+  std::optional<std::size_t> size{};
+  std::optional<std::size_t> min_size{};
+  std::optional<std::size_t> max_overflow{};
+};
+
+/// Throws the `errc::bad_config` that constructing a pool would. Asks no server.
+void validate(const pool_config& config);
 
 }  // namespace copool

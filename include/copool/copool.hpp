@@ -3,6 +3,7 @@
 #include <copool/config.hpp>
 #include <copool/error.hpp>
 #include <copool/event.hpp>
+#include <copool/inspector.hpp>
 #include <copool/lease.hpp>
 #include <copool/params.hpp>
 #include <copool/pool.hpp>

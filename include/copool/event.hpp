@@ -9,13 +9,19 @@
 namespace copool {
 
 enum class event_kind : std::uint8_t {
-  open_transaction,  ///< A transaction was left unfinished, and was rolled back.
-  query_leak,        ///< A lease was returned with a stream, COPY or statement attached.
-  overflow,          ///< Overflow connections were opened since the last sweep.
-  long_hold,         ///< A lease has been held for `hold_warning`.
-  connect_failed,    ///< Connects have begun to fail, or fail for another reason than before.
-  notice,            ///< The server sent a notice or a warning.
-  events_dropped,    ///< `on_event` fell behind, and events were lost.
+  open_transaction,     ///< A transaction was left unfinished, and was rolled back.
+  query_leak,           ///< A lease was returned with a stream, COPY or statement attached.
+  overflow,             ///< Overflow connections were opened since the last sweep.
+  long_hold,            ///< A lease has been held for `hold_warning`.
+  connect_failed,       ///< Connects have begun to fail, or fail for another reason than before.
+  notice,               ///< The server sent a notice or a warning.
+  events_dropped,       ///< `on_event` fell behind, and events were lost.
+  capacity,             ///< A server's bases can open more than 80% of its `max_connections`.
+  failover,             ///< A base's server has turned read-only, or another has taken its place.
+  replica,              ///< A replica has begun to be skipped, or is in use again.
+  idle_in_transaction,  ///< From a monitor: a lease is sitting idle inside a transaction.
+  alert_raised,         ///< From a monitor.
+  alert_cleared,        ///< From a monitor.
 };
 
 enum class severity : std::uint8_t { info, warning, error };

@@ -108,6 +108,21 @@ class pool {
 
   /// Throws `errc::unknown_base`.
   [[nodiscard]] base_stats stats(const base_ref& base) const;
+
+  // Live changes. Each is made whole, or throws `bad_config`, `unknown_base` or `pool_closed` and
+  // changes nothing. They wait for no server, but take a lock and may read libpq's files.
+
+  void add_base(base_config config);
+  /// Its waiters and later requests get `unknown_base`. Its leases work until they are returned.
+  void remove_base(const base_ref& base);
+  /// Connections beyond the new limits are closed as they are returned.
+  void resize(const base_ref& base, base_limits limits);
+  /// Closes its free connections now, and the others as they are returned.
+  void retire_connections(const base_ref& base);
+  /// Adds, changes and removes bases and budgets to match, and takes the `sweep_interval`. A base
+  /// keeps its connections unless how it connects has changed. The other fields are ignored.
+  void reconfigure(const pool_config& config);
+
   /// What wakes the timer wheel.
   [[nodiscard]] timer_source timers() const noexcept;
 
@@ -126,6 +141,8 @@ class pool {
   }
 
  private:
+  friend class inspector;
+
   [[nodiscard]] detail::base* find(const base_ref& base) const noexcept;
   [[nodiscard]] detail::base& get(const base_ref& base) const;
   [[nodiscard]] static error unknown(const base_ref& base);

@@ -41,6 +41,18 @@ std::string_view to_string(event_kind kind) noexcept {
       return "notice";
     case event_kind::events_dropped:
       return "events_dropped";
+    case event_kind::capacity:
+      return "capacity";
+    case event_kind::failover:
+      return "failover";
+    case event_kind::replica:
+      return "replica";
+    case event_kind::idle_in_transaction:
+      return "idle_in_transaction";
+    case event_kind::alert_raised:
+      return "alert_raised";
+    case event_kind::alert_cleared:
+      return "alert_cleared";
   }
   return "unknown";
 }

@@ -152,7 +152,7 @@ connect_outcome open_connection(const base_config& base, const connect_parameter
   const auto [backend, float_digits] = link.finish().results.at(0).as<int, int>()[0];
   fresh.after_reset.float_digits = float_digits < 1;
   // A pooler makes up the process id that it gives its clients.
-  if (backend != PQbackendPID(link.handle()) && !base.behind_session_pooler) {
+  if (backend != PQbackendPID(link.handle()) && base.pooler != pooler_mode::session) {
     return failure(
         "a pooler such as PgBouncer is in front of the server. In transaction mode it would mix "
         "this pool's sessions with other clients'. If it is in session mode, set "

@@ -131,8 +131,8 @@ POOL_TEST("a pooler is refused unless the base says that it keeps sessions") {
   wire->disguise_backends();
   const copool::error failure = co_await failure_of(pool->acquire("db"));
   CHECK(failure.code() == errc::connect_failed);
-  CHECK_THAT(failure.what(), Contains("behind_session_pooler"));
-  base.behind_session_pooler = true;
+  CHECK_THAT(failure.what(), Contains("pooler"));
+  base.pooler = copool::pooler_mode::session;
   start();
   co_await expect_full_capacity();
 }
