@@ -1,0 +1,50 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+#include <string>
+#include <system_error>
+#include <utility>
+
+namespace copool::testing {
+
+// Passes on what a system call returned, unless it failed.
+inline int checked(int returned, const char* call) {
+  if (returned < 0) throw std::system_error{errno, std::generic_category(), call};
+  return returned;
+}
+
+class owned_descriptor {
+ public:
+  explicit owned_descriptor(int number = -1) : number_{number} {}
+  owned_descriptor(owned_descriptor&& other) noexcept : number_{std::exchange(other.number_, -1)} {}
+  owned_descriptor& operator=(owned_descriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~owned_descriptor() {
+    if (number_ >= 0) ::close(number_);
+  }
+
+  [[nodiscard]] int get() const { return number_; }
+
+ private:
+  int number_;
+};
+
+inline std::string read_file(const std::filesystem::path& file) {
+  std::ostringstream text;
+  text << std::ifstream{file}.rdbuf();
+  return text.str();
+}
+
+inline void append_to_file(const std::filesystem::path& file, const std::string& text) {
+  if (!(std::ofstream{file, std::ios::app} << text << std::flush))
+    throw std::system_error{errno, std::generic_category(), "can't write " + file.string()};
+}
+
+}  // namespace copool::testing
