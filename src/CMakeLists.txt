@@ -38,6 +38,7 @@ set_target_properties(copool PROPERTIES UNITY_BUILD ${COPOOL_UNITY_LIBRARY} UNIT
 foreach(source IN LISTS sources)
   cmake_path(GET source PARENT_PATH folder)
   cmake_path(GET folder FILENAME group)
+  string(REGEX REPLACE "^figures$" fleet group ${group})  # Too small to pay for its own headers.
   set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${group})
 endforeach()
 

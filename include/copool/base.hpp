@@ -12,7 +12,8 @@ namespace detail {
 class base;
 }
 
-/// A base of one pool, found once. Cheap to copy, and valid while that pool lives.
+/// A base of one pool, found once. Cheap to copy, and valid while that pool lives. While its base
+/// is removed, it gives `errc::unknown_base`.
 class base_handle {
  public:
   /// No base: using it gives `errc::unknown_base`.

@@ -83,7 +83,8 @@ class inspector {
   explicit inspector(pool& watched, std::function<void(const event&)> on_event = {});
   inspector(const inspector&) = delete;
   inspector& operator=(const inspector&) = delete;
-  /// Waits for a running `on_event`, so it must not be called from there.
+  /// Waits up to a second for the events under way, and then for a running `on_event`. So it must
+  /// not be called from there.
   ~inspector();
 
   /// The figures are read one after another while requests run, not at one instant.

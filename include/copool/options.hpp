@@ -67,6 +67,9 @@ struct acquire_options {
   /// statement and ends with the request.
   std::optional<std::string_view> role{};
   request_settings settings{};
+  /// Lets one of the base's replicas serve it, with data up to `max_replica_lag` old. Of shared
+  /// statements, only `read` goes to one.
+  bool accept_replica = false;
 };
 
 enum class isolation : std::uint8_t {
@@ -88,6 +91,7 @@ struct transact_options {
   std::optional<std::chrono::milliseconds> timeout{};
   std::optional<std::string_view> role{};
   request_settings settings{};
+  bool accept_replica = false;
   copool::isolation isolation = isolation::server_default;
   bool read_only = false;
   /// How often to run the function again after a serialization failure or a deadlock.

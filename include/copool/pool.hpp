@@ -84,8 +84,8 @@ class pool {
   auto transact(const base_ref& base, const transact_options& options, Function&& function,
                 Args&&... args) -> operation<Form, detail::transact_result<Function, Args...>> {
     detail::refuse_miscompiled_temporaries<Function, Args...>();
-    const acquire_options way_in{options.label, options.session, options.timeout, options.role,
-                                 options.settings};
+    const acquire_options way_in{options.label, options.session,  options.timeout,
+                                 options.role,  options.settings, options.accept_replica};
     return detail::deliver<Form>(detail::transact<detail::transact_result<Function, Args...>>(
         acquire<nothrow>(base, way_in), {options.isolation, options.read_only}, options.retries,
         std::forward<Function>(function), std::forward<Args>(args)...));
@@ -94,8 +94,8 @@ class pool {
             class... Args>
     requires detail::transact_function<Function, Args...>
   auto transact(const base_ref& base, const Options& options, Function&& function, Args&&... args) {
-    const transact_options same{options.label, options.session, options.timeout, options.role,
-                                options.settings};
+    const transact_options same{options.label, options.session,  options.timeout,
+                                options.role,  options.settings, options.accept_replica};
     return transact<Form>(base, same, std::forward<Function>(function),
                           std::forward<Args>(args)...);
   }

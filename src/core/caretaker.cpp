@@ -3,7 +3,9 @@
 #include "core/backoff.hpp"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
+#include <vector>
 
 namespace copool::detail {
 namespace {
@@ -27,8 +29,13 @@ bool is_unfit(const slot& any, slot_state seen, instant now) noexcept {
 
 }  // namespace
 
-caretaker::caretaker(lender& base, chores& driver, instant now, std::uint32_t seed) noexcept
-    : base_{base}, driver_{driver}, random_{seed}, next_sweep_{now + limits().sweep_interval} {}
+caretaker::caretaker(lender& base, const rules& limits, chores& driver, instant now,
+                     std::uint32_t seed) noexcept
+    : base_{base},
+      rules_{limits},
+      driver_{driver},
+      random_{seed},
+      next_sweep_{now + limits.sweep_interval} {}
 
 double caretaker::jitter() noexcept { return std::uniform_real_distribution<>{}(random_); }
 
@@ -47,6 +54,50 @@ void caretaker::review(instant now) {
   if (!permanent_failure_) grow(now);
   refuse_waiters(now);
   if (overflow_since_sweep_.get() > 0) plan(next_sweep_);
+}
+
+void caretaker::change(const rules& limits, instant now) {
+  rules_ = limits;
+  base_.free_.terms.take(limits);
+  next_sweep_ = std::min(next_sweep_, now + limits.sweep_interval);
+  refit(now);
+  // A base that was never used stays asleep.
+  if (limits.min_size > 0 || !slots().empty() || base_.was_asked()) base_.agenda_.visit_now();
+}
+
+// Counts the slots anew as within `size`, overflow, or beyond both. The busiest stay.
+void caretaker::refit(instant now) {
+  std::vector<std::pair<int, slot*>> taken;
+  for (slot* each : slots()) {
+    const slot_state seen = each->state();
+    const bool is_leaving = seen.is_spent() || (!seen.is_open() && !seen.is(phase::opening));
+    const int rank =
+        (is_leaving ? 4 : 0) + (seen.has(mark::overflow) ? 2 : 0) + (seen.is(phase::free) ? 1 : 0);
+    if (!seen.is(phase::vacant)) taken.emplace_back(rank, each);
+  }
+  std::ranges::stable_sort(taken, {}, &std::pair<int, slot*>::first);
+  for (std::size_t i = 0; i < taken.size(); ++i) {
+    slot& each = *taken[i].second;
+    each.update([&](slot_state seen) {
+      return i < limits().size ? seen.without(mark::overflow)
+                               : seen.with(mark::overflow).with(mark::cold, seen.is(phase::free));
+    });
+    if (i >= limits().most()) retire(each, now);
+  }
+}
+
+void caretaker::retire_all(instant now, const slot* kept) {
+  for (slot* each : slots()) {
+    if (each == kept) continue;
+    if (each->state().is(phase::held) && driver_.is_expendable(*each)) driver_.dismiss(*each);
+    retire(*each, now);
+  }
+  failures_ = 0;
+}
+
+void caretaker::retire_by(slot& open, instant time) {
+  open.retire_at = std::min(open.retire_at, time);
+  base_.agenda_.visit_by(time);
 }
 
 void caretaker::look_after(slot& any, instant now) {
@@ -94,7 +145,7 @@ void caretaker::watch_hold(slot& open, instant now) {
 // Closes it now if it is free, and otherwise on its return.
 void caretaker::retire(slot& open, instant now) {
   const auto before = open.update([](slot_state seen) -> std::optional<slot_state> {
-    if (!seen.is_open() || seen.has(mark::retiring)) return std::nullopt;
+    if (!seen.is_open() && !seen.is(phase::opening)) return std::nullopt;
     return seen.is(phase::free) ? seen.in(phase::doomed) : seen.with(mark::retiring);
   });
   if (before && before->is(phase::free)) {
@@ -112,8 +163,8 @@ bool caretaker::close_if_free(slot& open, slot_state seen, instant now) {
 
 void caretaker::start_closing(slot& doomed, instant now) {
   const slot_state seen = *doomed.update([](slot_state old) { return old.in(phase::closing); });
-  ++closed_;
-  if (is_unfit(doomed, seen, now)) ++evicted_;
+  closed_.add(1);
+  if (is_unfit(doomed, seen, now)) evicted_.add(1);
   if (seen.has(mark::broken)) note_breakage();
   driver_.close(doomed);
 }
@@ -122,20 +173,21 @@ void caretaker::sweep(instant now) {
   const duration interval = limits().sweep_interval;
   next_sweep_ += ((now - next_sweep_) / interval + 1) * interval;
 
-  const auto pooled = slots().first(std::min(slots().size(), limits().size));
-  auto kept = static_cast<std::size_t>(
-      std::ranges::count_if(pooled, [](const slot* each) { return each->state().is_open(); }));
+  const auto is_pooled = [](slot_state seen) {
+    return seen.is_open() && !seen.has(mark::overflow);
+  };
+  auto kept = static_cast<std::size_t>(std::ranges::count_if(slots(), is_pooled, &slot::state));
   const duration allowed = limits().idle_timeout;
-  for (slot* each : pooled) {
+  for (slot* each : slots()) {
     const slot_state seen = each->state();
     const bool idle = allowed == duration::zero() || seen.stamp() + allowed <= now;
-    if (idle && kept > limits().min_size && close_if_free(*each, seen, now)) {
+    if (idle && is_pooled(seen) && kept > limits().min_size && close_if_free(*each, seen, now)) {
       --kept;
-      if (!is_unfit(*each, each->state(), now)) ++evicted_;  // Otherwise it has been counted.
+      if (!is_unfit(*each, each->state(), now)) evicted_.add(1);  // Otherwise it has been counted.
     }
   }
   if (const std::uint64_t count = overflow_since_sweep_.get(); count > 0) {
-    overflow_since_sweep_.reset();
+    overflow_since_sweep_.set(0);
     driver_.warn_overflow(count);
   }
 }
@@ -145,10 +197,14 @@ void caretaker::wind_down(instant now) {
     const refusal reason = queue.empty() ? nullptr : base_.host_.refuse_closed();
     while (waiter* oldest = queue.pop_oldest()) oldest->refuse(reason);
   });
+  std::ignore = account_.take(0, now);
+  // With no time to cut off, the base may open again, and so can have no orphans.
+  const bool is_final = cut_off_at_ != never;
+  if (!is_final) retire_all(now);
   for (slot* each : slots()) {
     retire(*each, now);
     const auto owned = [](slot_state seen) { return seen.is_open() && !seen.has(mark::orphaned); };
-    if (owned(each->state()) && (now >= cut_off_at_ || driver_.is_expendable(*each))) {
+    if (is_final && owned(each->state()) && (now >= cut_off_at_ || driver_.is_expendable(*each))) {
       driver_.cut_off(*each);
       each->update([&](slot_state seen) { return seen.with(mark::orphaned, owned(seen)); });
     }
@@ -195,12 +251,14 @@ void caretaker::grow(instant now) {
   const growth wanted = plan_growth(limits(), count, waiting, spare);
 
   for (std::size_t i = 0; i < wanted.pings; ++i) start_ping(now);
-  if (const std::size_t opens = wanted.opens + wanted.overflow_opens; opens > 0) {
-    const std::size_t allowed = std::min(opens, opens_allowed(waiting > 0 || spare, now));
-    for (std::size_t i = 0; i < allowed; ++i) start_open(i >= wanted.opens);
-  }
-  const bool full = count.taken >= limits().size && count.overflow_taken >= limits().max_overflow;
-  base_.exhausted_.store(full && count.stale == 0);
+  std::size_t opens = wanted.opens + wanted.overflow_opens;
+  if (opens > 0) opens = std::min(opens, opens_allowed(waiting > 0 || spare, now));
+  opens = account_.take(opens, now);
+  for (std::size_t i = 0; i < opens; ++i) start_open(i >= wanted.opens, now);
+  if (spare && account_.is_short()) base_.spare_wanted_.store(true);
+
+  const bool full = count.taken + count.overflow_taken >= limits().most();
+  base_.exhausted_.store((full || account_.is_short()) && count.stale == 0);
 }
 
 // While connects fail, one is started per pause.
@@ -210,8 +268,7 @@ std::size_t caretaker::opens_allowed(bool urgent, instant now) {
   const duration pause =
       backoff(failures_, urgent ? longest_pause_with_waiters : longest_pause, retry_jitter_);
   const bool due = now >= last_attempt_ + pause;
-  if (due) last_attempt_ = now;
-  plan(last_attempt_ + pause);
+  plan((due ? now : last_attempt_) + pause);
   return due ? 1 : 0;
 }
 
@@ -228,8 +285,9 @@ void caretaker::start_ping(instant now) {
   plan(now + 1ms);  // A request got there first.
 }
 
-void caretaker::start_open(bool overflow) {
-  const auto candidates = slots().subspan(overflow ? limits().size : 0);
+void caretaker::start_open(bool overflow, instant now) {
+  last_attempt_ = now;
+  const auto candidates = slots();
   const auto found = std::ranges::find_if(
       candidates, [](const slot* each) { return each->state().is(phase::vacant); });
   slot& chosen =
@@ -238,6 +296,7 @@ void caretaker::start_open(bool overflow) {
           : base_.free_.add(driver_.make_slot(static_cast<std::uint32_t>(slots().size())));
   chosen.update(
       [&](slot_state) { return vacant_state().in(phase::opening).with(mark::overflow, overflow); });
+  chosen.retire_at = never;
   ++opening_;
   driver_.open(chosen);
 }
@@ -272,7 +331,7 @@ void caretaker::refuse_waiters(instant now) {
     }
     while (waiter* expired = queue.pop_expired(now)) {
       if (!late) late = driver_.refuse_late();
-      ++timeouts_;
+      timeouts_.add(1);
       expired->refuse(late);
     }
     plan(queue.next_deadline());
@@ -283,16 +342,15 @@ void caretaker::opened(slot& opening, instant now) {
   --opening_;
   failures_ = 0;
   probe_end_ = {};
-  ++created_;
+  created_.add(1);
   if (opening.state().has(mark::overflow)) {
-    ++overflow_since_sweep_;
-    ++overflow_total_;
+    overflow_since_sweep_.add(1);
+    overflow_total_.add(1);
   }
   const duration lifetime = limits().max_lifetime;
-  opening.retire_at =
-      lifetime == duration::zero()
-          ? never
-          : now + std::chrono::duration_cast<duration>(lifetime * (1 - (jitter() / 10)));
+  if (lifetime != duration::zero())
+    retire_by(opening,
+              now + std::chrono::duration_cast<duration>(lifetime * (1 - (jitter() / 10))));
   opening.trusted_until.store(now + stamp_lag, std::memory_order_relaxed);
   opening.changed_at.store(now, std::memory_order_relaxed);
   opening.update([&](slot_state seen) { return seen.in(phase::tending).stamped(now); });
@@ -302,17 +360,19 @@ void caretaker::opened(slot& opening, instant now) {
 
 void caretaker::open_failed(slot& opening, refusal permanent, instant now) {
   --opening_;
-  ++errors_;
+  errors_.add(1);
   ++failures_;
   last_attempt_ = now;
   retry_jitter_ = jitter();
+  // It was begun on terms that no longer hold, as with a password that has been replaced.
+  if (opening.state().has(mark::retiring)) permanent = nullptr;
   if (permanent) probe_end_ = {};
   if (permanent && !base_.is_closed()) permanent_failure_ = std::move(permanent);
   closed(opening);
 }
 
 void caretaker::pinged(slot& tending, instant now) {
-  if (!tending.state().has(mark::broken)) ++validated_;
+  if (!tending.state().has(mark::broken)) validated_.add(1);
   tending.trusted_until.store(now + std::max(limits().ping_after, stamp_lag),
                               std::memory_order_relaxed);
   tending.update([](slot_state seen) { return seen.without(mark::suspect); });
@@ -322,20 +382,21 @@ void caretaker::pinged(slot& tending, instant now) {
 
 void caretaker::closed(slot& closing) {
   closing.update([](slot_state) { return vacant_state(); });
+  account_.release();
   base_.agenda_.visit_now();
 }
 
 void caretaker::replaced(slot& owned) {
   owned.update([](slot_state seen) { return seen.without(mark::broken); });
-  ++closed_;
-  ++created_;
-  ++evicted_;
+  closed_.add(1);
+  created_.add(1);
+  evicted_.add(1);
   note_breakage();
 }
 
 // What broke one connection may have broken the others, so the free ones get a ping.
 void caretaker::note_breakage() {
-  ++errors_;
+  errors_.add(1);
   for (slot* each : slots()) {
     each->update([](slot_state seen) { return seen.with(mark::suspect, seen.is(phase::free)); });
   }
@@ -353,7 +414,7 @@ void caretaker::cut_off_at(instant deadline) {
 }
 
 base_stats caretaker::stats() const noexcept {
-  base_stats figures{.limit = limits().size,
+  base_stats figures{.limit = base_.free_.terms.size.get(),
                      .waiting = base_.waiting(),
                      .overflow_since_sweep = overflow_since_sweep_.get(),
                      .overflow_total = overflow_total_.get(),

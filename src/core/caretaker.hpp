@@ -1,11 +1,11 @@
 #pragma once
 
+#include "core/budget.hpp"
 #include "core/growth.hpp"
 #include "core/lender.hpp"
 
 #include <copool/stats.hpp>
 
-#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -22,6 +22,8 @@ class chores {
   virtual void close(slot& closing) = 0;  // Ends in closed().
   // Whether its holder is merely waiting, and needs no grace when the base closes.
   [[nodiscard]] virtual bool is_expendable(const slot& owned) const = 0;
+  // Ends the connection of an expendable holder, who then asks for another.
+  virtual void dismiss(slot& owned) = 0;
   // Breaks the connection under its owner.
   virtual void cut_off(slot& owned) = 0;
   // Finishes a clean-up that nobody else is finishing. Returns when to ask again.
@@ -40,9 +42,16 @@ class chores {
 class caretaker {
  public:
   // Sweeps fall at multiples of the interval from `now`.
-  caretaker(lender& base, chores& driver, instant now, std::uint32_t seed) noexcept;
+  caretaker(lender& base, const rules& limits, chores& driver, instant now,
+            std::uint32_t seed) noexcept;
 
   void review(instant now);
+
+  void change(const rules& limits, instant now);
+  [[nodiscard]] account& places() noexcept { return account_; }
+  // Closes every connection but `kept` as soon as it is free.
+  void retire_all(instant now, const slot* kept = nullptr);
+  void retire_by(slot& open, instant time);
 
   void opened(slot& opening, instant now);
   // With `permanent`, retrying can't help, so waiters get it at once.
@@ -57,26 +66,13 @@ class caretaker {
   void probe_until(instant end);
   // For a closed lender: when to cut off the slots that are still owned.
   void cut_off_at(instant deadline);
-  // Whether the base is closed and nothing is left for the caretaker to do.
-  [[nodiscard]] bool finished() const noexcept { return finished_; }
+  // Whether that has been called, and nothing is left for the caretaker to do.
+  [[nodiscard]] bool finished() const noexcept { return finished_ && cut_off_at_ != never; }
 
   [[nodiscard]] base_stats stats() const noexcept;
 
  private:
-  // Written by the caretaker's thread, read by any.
-  class counter {
-   public:
-    void operator++() noexcept { value_.store(get() + 1, std::memory_order_relaxed); }
-    void reset() noexcept { value_.store(0, std::memory_order_relaxed); }
-    [[nodiscard]] std::uint64_t get() const noexcept {
-      return value_.load(std::memory_order_relaxed);
-    }
-
-   private:
-    std::atomic<std::uint64_t> value_{0};
-  };
-
-  [[nodiscard]] const rules& limits() const noexcept { return base_.rules_; }
+  [[nodiscard]] const rules& limits() const noexcept { return rules_; }
   [[nodiscard]] std::span<slot* const> slots() const noexcept { return base_.free_.slots(); }
   [[nodiscard]] double jitter() noexcept;
   void plan(instant time) noexcept { base_.agenda_.plan(time); }
@@ -87,6 +83,7 @@ class caretaker {
   bool close_if_free(slot& open, slot_state seen, instant now);
   void start_closing(slot& doomed, instant now);
   void note_breakage();
+  void refit(instant now);
   void sweep(instant now);
   void wind_down(instant now);
 
@@ -94,13 +91,15 @@ class caretaker {
   void grow(instant now);
   [[nodiscard]] std::size_t opens_allowed(bool urgent, instant now);
   void start_ping(instant now);
-  void start_open(bool overflow);
+  void start_open(bool overflow, instant now);
 
   template <std::invocable<lane&> Job>
   bool in_each_lane(instant now, Job job);
   void refuse_waiters(instant now);
 
   lender& base_;
+  rules rules_;
+  account account_{base_};
   chores& driver_;
   std::minstd_rand random_;
   instant next_sweep_;
@@ -114,8 +113,8 @@ class caretaker {
   double retry_jitter_ = 0;
   refusal permanent_failure_;  // Yet to be given to waiters.
 
-  counter created_, closed_, validated_, evicted_, timeouts_, errors_;
-  counter overflow_since_sweep_, overflow_total_;
+  live<std::uint64_t> created_, closed_, validated_, evicted_, timeouts_, errors_;
+  live<std::uint64_t> overflow_since_sweep_, overflow_total_;
 };
 
 }  // namespace copool::detail

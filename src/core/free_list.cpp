@@ -14,7 +14,7 @@ std::uint64_t next_serial() noexcept {
 }  // namespace
 
 free_list::free_list(const rules& limits, agenda& visits) noexcept
-    : ping_after_{limits.ping_after}, serial_{next_serial()}, rules_{limits}, agenda_{visits} {}
+    : terms{limits}, serial_{next_serial()}, agenda_{visits} {}
 
 slot* free_list::claim_unmarked(instant now) const noexcept {
   for (slot* candidate : slots()) {
@@ -24,12 +24,16 @@ slot* free_list::claim_unmarked(instant now) const noexcept {
 }
 
 slot* free_list::take(instant now) noexcept {
-  // Overflow slots are cold when free, and stand after the others.
-  for (const bool cold_too : {false, true}) {
+  const auto rank = [](slot_state seen) {
+    return seen.has(mark::overflow) ? 2 : static_cast<int>(seen.has(mark::cold));
+  };
+  bool passed_over = true;
+  for (int worst = 0; std::exchange(passed_over, false); ++worst) {
     for (slot* candidate : slots()) {
       const auto taken = candidate->update([&](slot_state seen) -> std::optional<slot_state> {
-        if (!seen.is(phase::free) || (seen.has(mark::cold) && !cold_too)) return std::nullopt;
-        if (!is_fresh(*candidate, seen, now)) return std::nullopt;
+        if (!seen.is(phase::free) || !is_fresh(*candidate, seen, now)) return std::nullopt;
+        passed_over = passed_over || rank(seen) > worst;
+        if (rank(seen) > worst) return std::nullopt;
         candidate->changed_at.store(now, std::memory_order_relaxed);
         return seen.in(phase::tending);
       });
@@ -40,7 +44,8 @@ slot* free_list::take(instant now) noexcept {
 }
 
 void free_list::hand_out(slot& owned, instant now, bool watched) noexcept {
-  const bool overflow_serves_one = rules_.size == 0 || rules_.overflow_linger == duration::zero();
+  const bool overflow_serves_one =
+      terms.size.get() == 0 || terms.overflow_linger.get() == duration::zero();
   bool was_cold = false;
   owned.update([&](slot_state seen) {
     was_cold = seen.has(mark::cold);
@@ -68,7 +73,8 @@ void free_list::note_warmed(instant now) noexcept {
   std::size_t highest = peak();
   while (highest < warm && !peak_.compare_exchange_weak(highest, warm, std::memory_order_relaxed)) {
   }
-  if (rules_.hold_warning > duration::zero()) agenda_.visit_by(now + rules_.hold_warning);
+  const duration allowed = terms.hold_warning.get();
+  if (allowed > duration::zero()) agenda_.visit_by(now + allowed);
 }
 
 slot& free_list::add(std::unique_ptr<slot> vacant) {

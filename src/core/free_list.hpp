@@ -19,6 +19,8 @@ class free_list {
  public:
   free_list(const rules& limits, agenda& visits) noexcept;
 
+  lending_rules terms;
+
   // The fast path: the slot that this thread returned last, if it is free and fresh.
   [[nodiscard]] slot* try_claim_last(instant now) noexcept {
     const hint& last = last_returned[serial_ % hint_count];
@@ -72,7 +74,7 @@ class free_list {
   static constinit inline thread_local std::array<hint, hint_count> last_returned{};
 
   [[nodiscard]] bool used_lately(slot_state state, instant now) const noexcept {
-    return std::max(now - state.stamp(), duration::zero()) < ping_after_;
+    return std::max(now - state.stamp(), duration::zero()) < terms.ping_after.get();
   }
 
   [[nodiscard]] bool try_claim(slot& candidate, instant now) const noexcept {
@@ -85,9 +87,7 @@ class free_list {
 
   atomic<slot**> table_{nullptr};
   atomic<std::size_t> count_{0};
-  const duration ping_after_;
   const std::uint64_t serial_;
-  const rules& rules_;
   agenda& agenda_;
   atomic<std::size_t> peak_{0};
   std::vector<std::unique_ptr<slot>> owned_;

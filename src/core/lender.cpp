@@ -42,10 +42,7 @@ bool watch(slot& any) noexcept {
 }  // namespace
 
 lender::lender(const rules& limits, hooks host)
-    : rules_{limits},
-      free_{rules_, agenda_},
-      host_{std::move(host)},
-      agenda_{host_.wake_caretaker} {}
+    : free_{limits, agenda_}, host_{std::move(host)}, agenda_{host_.wake_caretaker} {}
 
 lender::~lender() {
   for (const auto& each : lanes_) delete each.load(std::memory_order_relaxed);
@@ -71,7 +68,8 @@ void lender::offer(slot& owned, instant now) noexcept {
   for (slot* next = &owned; next != nullptr;) {
     slot& current = *next;
     const slot_state seen = current.state();
-    if (seen.is_spent()) {
+    // A cold one has yet to serve the waiter that it was opened or pinged for.
+    if (seen.is_spent() || (owes_one() && !seen.has(mark::cold) && owes_.exchange(false))) {
       discard(current, now);
       return;
     }
@@ -94,7 +92,7 @@ bool lender::try_free(slot& owned, slot_state seen, instant now) noexcept {
   const slot_state freed =
       seen.in(phase::free).without(mark::watched).without(mark::warned).with(mark::cold, overflow);
   if (!owned.replace(seen, freed)) return false;
-  if (overflow) agenda_.visit_by(now + rules_.overflow_linger);
+  if (overflow) agenda_.visit_by(now + free_.terms.overflow_linger.get());
   return true;
 }
 
@@ -218,12 +216,16 @@ void lender::abandon_waiters_on(const void* loop) noexcept {
 
 void lender::request_spare() noexcept {
   const auto wanted = [&] {
-    if (free_.slots().size() < rules_.size) return true;
-    return std::ranges::any_of(free_.slots().first(rules_.size), [](const slot* each) {
-      const slot_state state = each->state();
-      return state.is(phase::free) || state.is(phase::vacant);
-    });
+    std::size_t taken = 0;
+    for (const slot* each : free_.slots()) {
+      const slot_state seen = each->state();
+      if (seen.is(phase::vacant) || seen.has(mark::overflow)) continue;
+      if (seen.is(phase::free)) return true;
+      ++taken;
+    }
+    return taken < free_.terms.size.get();
   };
+  if (!spare_was_wanted_.get()) spare_was_wanted_.set(true);
   // Sequentially consistent: a change to the base, in the sense of agenda.hpp.
   if (!spare_wanted_.load() && wanted() && !spare_wanted_.exchange(true)) agenda_.visit_now();
 }
@@ -231,6 +233,16 @@ void lender::request_spare() noexcept {
 void lender::close() noexcept {
   closed_.store(true);
   agenda_.visit_now();
+}
+
+void lender::reopen() noexcept {
+  closed_.store(false);
+  agenda_.visit_now();
+}
+
+void lender::ask_one_back() noexcept {
+  owes_.store(true);
+  for (slot* each : free_.slots()) watch(*each);
 }
 
 std::size_t lender::waiting() const noexcept {

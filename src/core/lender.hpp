@@ -58,7 +58,7 @@ class lender {
   void discard(slot& owned, instant now) noexcept;
   // Records that the server has just answered on it.
   void vouch_for(slot& owned, instant now) const noexcept {
-    owned.trusted_until.store(now + rules_.ping_after, std::memory_order_relaxed);
+    owned.trusted_until.store(now + free_.terms.ping_after.get(), std::memory_order_relaxed);
   }
 
   // Keeps it from being lent again, whoever owns it.
@@ -81,10 +81,21 @@ class lender {
   void request_spare() noexcept;
   // From now on nothing is lent, and the caretaker refuses the waiters.
   void close() noexcept;
+  // Only if the caretaker has been given no time to cut slots off.
+  void reopen() noexcept;
+
+  // Has the next slot that comes back from a holder closed, since another base needs its place.
+  void ask_one_back() noexcept;
+  void forgive() noexcept { owes_.store(false); }
+  [[nodiscard]] bool owes_one() const noexcept { return owes_.load(); }
 
   [[nodiscard]] bool is_closed() const noexcept { return closed_.load(); }
   [[nodiscard]] bool has_waiters() const noexcept { return occupied_.load() != 0; }
   [[nodiscard]] std::size_t waiting() const noexcept;
+  // Whether any request has come.
+  [[nodiscard]] bool was_asked() const noexcept {
+    return made_.load() != 0 || free_.peak() > 0 || spare_was_wanted_.get();
+  }
   [[nodiscard]] const free_list& list() const noexcept { return free_; }
   [[nodiscard]] agenda& visits() noexcept { return agenda_; }
 
@@ -113,7 +124,6 @@ class lender {
   void pass_on(lane& queue, slot& owned, instant now) noexcept;
 
   // Read by every request and written seldom.
-  const rules rules_;
   free_list free_;
   // Sequentially consistent: close() sets it and then wakes the caretaker, which empties the lanes.
   atomic<bool> closed_{false};
@@ -123,6 +133,9 @@ class lender {
   // Set by the caretaker when it can do nothing for one more waiter, which then needn't wake it.
   atomic<bool> exhausted_{false};
   atomic<bool> spare_wanted_{false};
+  live<bool> spare_was_wanted_;
+  // Sequentially consistent: set before the slots are marked, which sends their returns to offer().
+  atomic<bool> owes_{false};
   agenda agenda_;
   atomic<std::uint64_t> made_{0};  // A bit for each lane that exists.
   std::array<atomic<lane*>, lane_count> lanes_{};

@@ -8,6 +8,8 @@
 #include <atomic>
 #include <cstdint>
 #include <cstdio>
+#include <map>
+#include <mutex>
 #include <string>
 #include <utility>
 
@@ -32,11 +34,19 @@ struct event_sink::channel {
   // Sequentially consistent: set before the null that makes the thread read it.
   std::atomic<instant> stop_at{never};
 
-  void deliver(const event& happened) const noexcept {
-    try {
-      handler(happened);
-    } catch (...) {  // NOLINT(bugprone-empty-catch): there is nowhere else to report it.
-    }
+  std::mutex taps_guard;
+  std::map<const void*, std::function<void(const event&)>> taps;
+
+  void deliver(const event& happened) noexcept {
+    const auto call = [&](const auto& each) {
+      try {
+        each(happened);
+      } catch (...) {  // NOLINT(bugprone-empty-catch): there is nowhere else to report it.
+      }
+    };
+    call(handler);
+    const std::scoped_lock lock{taps_guard};
+    for (const auto& [owner, tap] : taps) call(tap);
   }
 
   void report_drops() {
@@ -82,6 +92,16 @@ void event_sink::raise(event happened) noexcept {
   }
   channel_->dropped.fetch_add(1, std::memory_order_relaxed);
   channel_->pending.fetch_sub(1);
+}
+
+void event_sink::add_tap(const void* owner, std::function<void(const event&)> handler) {
+  const std::scoped_lock lock{channel_->taps_guard};
+  channel_->taps.emplace(owner, std::move(handler));
+}
+
+void event_sink::remove_tap(const void* owner) noexcept {
+  const std::scoped_lock lock{channel_->taps_guard};
+  channel_->taps.erase(owner);
 }
 
 bool event_sink::is_flushed() const noexcept { return channel_->pending.load() == 0; }

@@ -22,6 +22,9 @@ class event_sink {
 
   // From any thread, without a lock. Sets the event's time.
   void raise(event happened) noexcept;
+  // Further handlers. Both calls wait for one that is running.
+  void add_tap(const void* owner, std::function<void(const event&)> handler);
+  void remove_tap(const void* owner) noexcept;
   [[nodiscard]] bool is_flushed() const noexcept;
   // Delivers what is queued, for a second at most, and returns once the handler has.
   void stop() noexcept;

@@ -96,6 +96,8 @@ class keeper::loop {
 
   [[nodiscard]] timer_source source() const noexcept { return alarm_->source(); }
 
+  [[nodiscard]] net::any_io_executor executor() noexcept { return context_.get_executor(); }
+
   timer_wheel wheel;
   // An epoll set of its own, because Asio would wake the keeper for every reply.
   const descriptor sockets = checked_descriptor(::epoll_create1(EPOLL_CLOEXEC), "epoll_create1");
@@ -144,6 +146,8 @@ void keeper::stop() noexcept {
 void keeper::disown() noexcept { mailbox_->refuse_more(); }
 
 timer_source keeper::source() const noexcept { return source_; }
+
+net::any_io_executor keeper::executor() const noexcept { return loop_->executor(); }
 
 void keeper::schedule(appointment& entry, instant time) noexcept {
   if (time == never) {

@@ -4,6 +4,7 @@
 #include "core/timer_wheel.hpp"
 
 #include <copool/config.hpp>
+#include <copool/detail/asio.hpp>
 
 #include <functional>
 #include <memory>
@@ -46,6 +47,7 @@ class keeper {
   [[nodiscard]] timer_source source() const noexcept;
 
   // On the keeper's thread only.
+  [[nodiscard]] net::any_io_executor executor() const noexcept;
   void schedule(appointment& entry, instant time) noexcept;
   // Tells the listener once. False if the system has no room for another watch.
   [[nodiscard]] bool watch(int socket, hang_up_listener& listener) noexcept;

@@ -81,11 +81,12 @@ class queued_acquire final : public waiter, private relay::runner {
     session* granted = std::exchange(self->granted_, nullptr);
     if (granted == nullptr) {
       error why = self->refusal_ ? *self->refusal_ : cancelled();
+      if (why.code() == errc::acquire_timeout) self->request_.note_timeout();
       self.reset();
       complete(handler, std::move(why));
       return;
     }
-    granted->waited = granted->set.is_traced() ? precise_now() - self->arrived() : duration{};
+    granted->waited = granted->set.pool().is_timed() ? precise_now() - self->arrived() : duration{};
     lease held = self->request_.fulfil(*granted);
     self.reset();
     // The last holder's clean-up was kept for this one's first statement. If the coroutine
@@ -148,7 +149,7 @@ template <form Form, request_to_acquire Request>
 
 template <form Form>
 [[gnu::noinline]] operation<Form, lease> refuse_closed(const connection_set& closed) {
-  return deliver<Form>(fail_with<lease>(closed.pool().closed_error()));
+  return deliver<Form>(fail_with<lease>(closed.owner().closed_error()));
 }
 
 // Returning through the coroutine's own frame, unlike completing a handler inline, can't deepen

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "keeper/clock.hpp"
-#include "pool/connection_set.hpp"
+#include "pool/base.hpp"
 #include "pool/session.hpp"
 #include "postgres/housekeeping.hpp"
 
@@ -27,11 +27,13 @@ struct plain_request {
 
   [[nodiscard]] connection_set& set() const noexcept { return *from; }
   [[nodiscard]] duration timeout() const noexcept {
-    return bounded(from->config().acquire_timeout);
+    return from->owner().terms.acquire_timeout.get();
   }
+  void note_timeout(std::string_view label = {}) const noexcept;
   // Makes a session that was claimed for this request its lease.
   [[nodiscard]] lease fulfil(session& held) const noexcept {
     held.holder.write(caller);
+    held.meter.begin(caller, {}, held.waited);
     return {held, false};
   }
 };
@@ -43,13 +45,21 @@ class acquire_request {
   explicit acquire_request(plain_request plain) noexcept : plain_{plain} {}
   // Why the options can't be used, if so.
   [[nodiscard]] std::optional<error> take(const acquire_options& options);
+  // For the pool's own use of a connection, which stays out of the figures by label.
+  [[nodiscard]] static acquire_request of_pool(connection_set& from, std::string_view label,
+                                               std::chrono::milliseconds timeout);
+  [[nodiscard]] acquire_request redirected(connection_set& to, duration timeout) const noexcept;
 
   [[nodiscard]] connection_set& set() const noexcept { return plain_.set(); }
   [[nodiscard]] duration timeout() const noexcept {
     return timeout_ < duration::zero() ? plain_.timeout() : timeout_;
   }
   [[nodiscard]] lease fulfil(session& held) const noexcept;
+  void note_timeout() const noexcept {
+    if (is_measured_) plain_.note_timeout(label());
+  }
 
+  [[nodiscard]] bool accepts_replica() const noexcept { return accepts_replica_; }
   [[nodiscard]] std::source_location caller() const noexcept { return plain_.caller; }
   [[nodiscard]] std::string_view label() const noexcept { return {text(), label_size_}; }
   [[nodiscard]] std::string_view session_id() const noexcept {
@@ -76,7 +86,9 @@ class acquire_request {
   std::shared_ptr<const extras> extras_;
   std::uint16_t label_size_ = 0;
   std::uint16_t session_size_ = 0;
-  std::array<char, 60> text_;  // The label and then the session, unless there are extras.
+  bool accepts_replica_ = false;
+  bool is_measured_ = true;
+  std::array<char, 58> text_;  // The label and then the session, unless there are extras.
 };
 
 template <class Request>

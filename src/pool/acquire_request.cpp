@@ -1,11 +1,34 @@
 #include "pool/acquire.hpp"
 
+#include "pool/pool_state.hpp"
+
 #include <algorithm>
 #include <utility>
 
 namespace copool::detail {
 
+void plain_request::note_timeout(std::string_view label) const noexcept {
+  measuring& measures = from->pool().measures();
+  if (measures.is_on()) from->owner().timeouts.count_timeout(measures.labels.find(caller, label));
+}
+
+acquire_request acquire_request::of_pool(connection_set& from, std::string_view label,
+                                         std::chrono::milliseconds timeout) {
+  acquire_request request{{&from, {}}};
+  static_cast<void>(request.take({.label = label, .timeout = timeout}));
+  request.is_measured_ = false;
+  return request;
+}
+
+acquire_request acquire_request::redirected(connection_set& to, duration timeout) const noexcept {
+  acquire_request copy = *this;
+  copy.plain_.from = &to;
+  copy.timeout_ = std::max(timeout, duration::zero());
+  return copy;
+}
+
 std::optional<error> acquire_request::take(const acquire_options& options) {
+  accepts_replica_ = options.accept_replica;
   if (options.timeout) timeout_ = bounded(*options.timeout);
   if (options.role || !options.settings.empty() ||
       options.label.size() + options.session.size() > text_.size()) [[unlikely]] {
@@ -50,6 +73,7 @@ std::optional<error> acquire_request::take_extras(const acquire_options& options
 
 lease acquire_request::fulfil(session& held) const noexcept {
   held.holder.write(caller(), label(), session_id());
+  if (is_measured_) held.meter.begin(caller(), label(), held.waited);
   if (settings().empty()) return {held, false};
   // No need to enter the gate: only this lease's own operations and its end read them.
   held.talk.set_request_settings(extras_->settings);

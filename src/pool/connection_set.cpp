@@ -43,28 +43,24 @@ std::uint32_t random_seed(const void* salt) noexcept {
 
 }  // namespace
 
-connection_set::connection_set(base& owner, purpose use, const rules& limits)
-    : lender_{limits,
+connection_set::connection_set(base& owner, purpose use, duration sweep_interval)
+    : lender_{{},
               {.wake_caretaker =
                    [this] {
                      pool().keeps().post(
                          [this] { pool().keeps().schedule(*this, lender_.visits().planned()); });
                    },
                .dispose = dispose,
-               .refuse_closed = [this] { return pool().make_refusal(pool().closed_error()); }}},
+               .refuse_closed = [this] { return pool().make_refusal(base_.closed_error()); }}},
       base_{owner},
       purpose_{use},
-      is_traced_{pool().is_traced()},
-      caretaker_{lender_, *this, pool().started_at(), random_seed(this)} {}
+      caretaker_{lender_,
+                 {.sweep_interval = sweep_interval},
+                 *this,
+                 pool().started_at(),
+                 random_seed(this)} {}
 
 pool_state& connection_set::pool() const noexcept { return base_.pool; }
-
-const base_config& connection_set::config() const noexcept { return base_.config; }
-
-void connection_set::raise(event happened) const noexcept {
-  happened.base = config().name;
-  pool().events().raise(std::move(happened));
-}
 
 void connection_set::attend(instant now) {
   caretaker_.review(now);
@@ -76,23 +72,14 @@ std::unique_ptr<slot> connection_set::make_slot(std::uint32_t index) {
   return std::make_unique<session>(*this, index);
 }
 
-connect_outcome connection_set::connect() const noexcept {
-  try {
-    return open_connection(config(), base_.parameters, pool().closing_descriptor());
-  } catch (const std::exception& failure) {
-    return connect_failure{.cause = {errc::connect_failed, failure.what()}, .permanent = false};
-  }
-}
-
-std::optional<connect_failure> connection_set::install(session& target, connect_outcome outcome) {
-  if (auto* failed = std::get_if<connect_failure>(&outcome)) return std::move(*failed);
-  auto& fresh = std::get<opened_connection>(outcome);
+std::optional<connect_failure> connection_set::install(session& target, connect_outcome& outcome) {
+  if (auto* failed = std::get_if<connect_failure>(&outcome)) return *failed;
+  opened_connection& fresh = std::get<connect_success>(outcome).fresh;
   if (target.is_cut_off.load(std::memory_order_relaxed)) {
     return connect_failure{.cause = pool_closed(), .permanent = true};
   }
   if (!pool().keeps().watch(fresh.link->socket(), target)) {
-    return connect_failure{.cause = {errc::connect_failed, "epoll has no room for the socket"},
-                           .permanent = false};
+    return failed_connect("epoll has no room for the socket", false);
   }
   target.watched_socket = fresh.link->socket();
   target.cancel = canceller{*fresh.link};
@@ -107,11 +94,12 @@ std::optional<connect_failure> connection_set::install(session& target, connect_
 }
 
 error connection_set::note_failure(const connect_failure& failed) {
-  error named = could_not_connect(config().name, failed.cause);
+  error named = could_not_connect(base_.name, failed.cause);
+  base_.connects.note_failure();
   const bool is_news =
       !last_failure_ || std::string_view{last_failure_->what()} != failed.cause.what();
   if (is_news && !lender_.is_closed()) {
-    raise(
+    base_.raise(
         {.kind = event_kind::connect_failed, .message = named.what(), .severity = severity::error});
   }
   last_failure_ = failed.cause;
@@ -120,25 +108,35 @@ error connection_set::note_failure(const connect_failure& failed) {
 }
 
 void connection_set::open(slot& opening) {
-  pool().errand_threads().run([this, keep = session_of(opening).anchor()] {
-    pool().keeps().post([this, keep, outcome = std::make_shared<connect_outcome>(connect())] {
-      if (const auto failed = install(*keep, std::move(*outcome))) {
-        error cause = note_failure(*failed);
-        caretaker_.open_failed(*keep,
-                               failed->permanent ? pool().make_refusal(std::move(cause)) : nullptr,
-                               precise_now());
-      } else {
-        keep->leave();
-        caretaker_.opened(*keep, precise_now());
-      }
-    });
-  });
+  const auto finish = [this](session& target, connect_outcome& outcome) {
+    if (const auto failed = install(target, outcome)) {
+      error cause = note_failure(*failed);
+      // A replica's waiters have the primary to turn to.
+      const bool refuses = failed->permanent || base_.terms.is_replica.get();
+      caretaker_.open_failed(target, refuses ? pool().make_refusal(std::move(cause)) : nullptr,
+                             precise_now());
+      return;
+    }
+    target.leave();
+    base_.connects.note_success(target, std::get<connect_success>(outcome).server);
+    caretaker_.opened(target, precise_now());
+  };
+  pool().errand_threads().run(
+      [this, finish, keep = session_of(opening).anchor(), connect = base_.connects.prepare()] {
+        const auto outcome = std::make_shared<connect_outcome>(connect());
+        pool().keeps().post([=] { finish(*keep, *outcome); });
+      });
+}
+
+void connection_set::retire_all(const slot* kept) {
+  caretaker_.retire_all(precise_now(), kept);
+  last_failure_.reset();
 }
 
 void connection_set::ping(slot& tending) {
   pool().errand_threads().run([this, keep = session_of(tending).anchor()] {
     enter_gate(*keep);
-    detail::ping(keep->talk, {.deadline = precise_now() + bounded(config().ping_timeout),
+    detail::ping(keep->talk, {.deadline = precise_now() + base_.terms.ping_timeout.get(),
                               .stop = pool().closing_descriptor()});
     keep->leave();
     if (!pool().keeps().post([this, keep] { caretaker_.pinged(*keep, precise_now()); })) {
@@ -182,20 +180,23 @@ void connection_set::close(slot& closing) {
 }
 
 bool connection_set::reconnect(session& broken) noexcept {
-  const auto finish = [this](session& target, connect_outcome outcome) {
-    if (const auto failed = install(target, std::move(outcome))) {
+  const auto finish = [this](session& target, connect_outcome& outcome) {
+    if (const auto failed = install(target, outcome)) {
       target.reconnect_failure = note_failure(*failed);
     } else {
+      base_.connects.note_success(target, std::get<connect_success>(outcome).server);
       caretaker_.replaced(target);
     }
     target.leave();
   };
+  broken.report_demotion();
   broken.door.hand_to_pool();
   return pool().keeps().post([this, finish, keep = broken.anchor()] {
-    pool().errand_threads().run([this, finish, keep, disconnect = prepare_disconnect(*keep)] {
+    pool().errand_threads().run([this, finish, keep, disconnect = prepare_disconnect(*keep),
+                                 connect = base_.connects.prepare()] {
       disconnect();
       const auto outcome = std::make_shared<connect_outcome>(connect());
-      if (!pool().keeps().post([=] { finish(*keep, std::move(*outcome)); })) keep->leave();
+      if (!pool().keeps().post([=] { finish(*keep, *outcome); })) keep->leave();
     });
   });
 }
@@ -204,13 +205,18 @@ bool connection_set::is_expendable(const slot& owned) const {
   return static_cast<const session&>(owned).only_listens.load(std::memory_order_relaxed);
 }
 
+void connection_set::dismiss(slot& owned) {
+  session& target = session_of(owned);
+  if (target.watched_socket >= 0) ::shutdown(target.watched_socket, SHUT_RDWR);
+  stop_watching(target);
+}
+
 void connection_set::cut_off(slot& owned) {
   const bool may_be_running = !is_expendable(owned);
   session& target = session_of(owned);
   target.is_cut_off.store(true, std::memory_order_relaxed);
   if (target.watched_socket < 0) return;
-  ::shutdown(target.watched_socket, SHUT_RDWR);
-  stop_watching(target);
+  dismiss(owned);
   if (!may_be_running) return;
   pool().begin_closing_work();
   pool().errand_threads().run([keep = target.anchor(), request = target.cancel] {
@@ -228,10 +234,10 @@ void connection_set::warn_long_hold(slot& held, duration time) {
 }
 
 void connection_set::warn_overflow(std::uint64_t opened) {
-  if (purpose_ == purpose::dedicated) return;
-  raise({.kind = event_kind::overflow,
-         .message = overflowed(config(), opened),
-         .severity = severity::warning});
+  if (is_dedicated()) return;
+  base_.raise({.kind = event_kind::overflow,
+               .message = overflowed(base_, opened),
+               .severity = severity::warning});
 }
 
 refusal connection_set::refuse_late() {
@@ -242,13 +248,13 @@ refusal connection_set::refuse_late() {
     if (!seen.is(phase::held)) continue;
     holders.push_back({.label = session_of(*each).holder.read().label, .time = now - seen.stamp()});
   }
-  return pool().make_refusal(
-      timed_out(config(), purpose_ == purpose::dedicated, std::move(holders), last_failure_));
+  return pool().make_refusal(timed_out(*this, std::move(holders)));
 }
 
 connection_set::readiness connection_set::check_ready(instant since) {
   const std::size_t open = stats().open;
-  if (open >= config().min_size && (open > 0 || connected_at_ >= since)) return readiness::ready;
+  if (open >= base_.plan->config.min_size && (open > 0 || connected_at_ >= since))
+    return readiness::ready;
   if (last_failure_ && hopeless_at_ >= since) return readiness::hopeless;
   // It lapses by itself if the caller stops asking.
   if (open == 0) caretaker_.probe_until(precise_now() + 500ms);

@@ -3,7 +3,7 @@
 #include "core/caretaker.hpp"
 #include "core/lender.hpp"
 #include "keeper/keeper.hpp"
-#include "postgres/blocking.hpp"
+#include "postgres/opening.hpp"
 
 #include <copool/config.hpp>
 #include <copool/event.hpp>
@@ -25,16 +25,13 @@ class connection_set final : private chores, private appointment {
 
   enum class readiness : unsigned char { ready, pending, hopeless };
 
-  connection_set(base& owner, purpose use, const rules& limits);
+  connection_set(base& owner, purpose use, duration sweep_interval);
 
   [[nodiscard]] lender& lends() noexcept { return lender_; }
   [[nodiscard]] base& owner() const noexcept { return base_; }
   [[nodiscard]] pool_state& pool() const noexcept;
-  [[nodiscard]] const base_config& config() const noexcept;
+  [[nodiscard]] bool is_dedicated() const noexcept { return purpose_ == purpose::dedicated; }
   [[nodiscard]] base_stats stats() const noexcept { return caretaker_.stats(); }
-  [[nodiscard]] bool is_traced() const noexcept { return is_traced_; }
-  // Fills in the base's name.
-  void raise(event happened) const noexcept;
 
   // Takes the caller's place inside the gate, and leaves once the session has a new connection or
   // a reconnect_failure. False if the pool has stopped.
@@ -44,7 +41,8 @@ class connection_set final : private chores, private appointment {
   // On the keeper's thread. Starts a connect if none has succeeded since `since`.
   [[nodiscard]] readiness check_ready(instant since);
   [[nodiscard]] const std::optional<error>& last_failure() const noexcept { return last_failure_; }
-  void cut_off_at(instant deadline) { caretaker_.cut_off_at(deadline); }
+  [[nodiscard]] caretaker& keeps() noexcept { return caretaker_; }
+  void retire_all(const slot* kept);
 
   void disown() noexcept;
   // After the keeper has stopped.
@@ -58,14 +56,14 @@ class connection_set final : private chores, private appointment {
   void ping(slot& tending) override;
   void close(slot& closing) override;
   [[nodiscard]] bool is_expendable(const slot& owned) const override;
+  void dismiss(slot& owned) override;
   void cut_off(slot& owned) override;
   [[nodiscard]] instant follow_up(slot& open, instant now) override;
   void warn_long_hold(slot& held, duration time) override;
   void warn_overflow(std::uint64_t opened) override;
   [[nodiscard]] refusal refuse_late() override;
 
-  [[nodiscard]] connect_outcome connect() const noexcept;
-  [[nodiscard]] std::optional<connect_failure> install(session& target, connect_outcome outcome);
+  [[nodiscard]] std::optional<connect_failure> install(session& target, connect_outcome& outcome);
   [[nodiscard]] error note_failure(const connect_failure& failed);
   [[nodiscard]] std::function<void()> prepare_disconnect(session& target);
   void stop_watching(session& target) const noexcept;
@@ -73,7 +71,6 @@ class connection_set final : private chores, private appointment {
   lender lender_;
   base& base_;
   const purpose purpose_;
-  const bool is_traced_;
 
   // The keeper's.
   caretaker caretaker_;

@@ -1,6 +1,7 @@
 #include "pool/lifecycle.hpp"
 
 #include "keeper/clock.hpp"
+#include "pool/fleet/replica_watch.hpp"
 #include "pool/messages.hpp"
 #include "pool/pool_state.hpp"
 #include "pool/waiting.hpp"
@@ -24,17 +25,28 @@ struct survey {
   std::string causes;
   diagnostics first_report;
 
-  void take(const pool_state& pool, instant since) {
-    for (const auto& each : pool.bases()) {
-      const connection_set::readiness state = each->pooled.check_ready(since);
-      if (state == connection_set::readiness::ready) continue;
-      any_pending = any_pending || state == connection_set::readiness::pending;
-      const std::optional<error>& failure = each->pooled.last_failure();
-      causes += (causes.empty() ? "base \"" : "; base \"") + each->config.name + "\": ";
-      causes += failure ? failure->what() : "the server has not answered yet";
-      if (failure && first_report.sqlstate.empty()) first_report = failure->server();
-    }
+  void take(pool_state& pool, instant since) {
+    pool.members().bases().for_each([&](base& each) {
+      if (each.is_removed.get()) return;
+      each.terms.is_replica.get() ? ask_replica(each) : ask_primary(each, since);
+    });
     answered.store(true);
+  }
+
+  // It is worth waiting for, but the pool can serve without it.
+  void ask_replica(base& replica) {
+    keep_watching(replica, precise_now());
+    any_pending = any_pending || replica.as_replica.state.get() == replica_state::health::unknown;
+  }
+
+  void ask_primary(base& primary, instant since) {
+    const connection_set::readiness state = primary.pooled.check_ready(since);
+    if (state == connection_set::readiness::ready) return;
+    any_pending = any_pending || state == connection_set::readiness::pending;
+    const std::optional<error>& failure = primary.pooled.last_failure();
+    causes += (causes.empty() ? "base \"" : "; base \"") + primary.name + "\": ";
+    causes += failure ? failure->what() : "the server has not answered yet";
+    if (failure && first_report.sqlstate.empty()) first_report = failure->server();
   }
 };
 
@@ -52,11 +64,10 @@ task<void> await_ready(std::shared_ptr<pool_state> pool, duration timeout) {
     do {
       co_await sleep_for(poll_interval);
     } while (!asked->answered.load());
+    if (asked->any_pending && !is_last) continue;
     if (asked->causes.empty()) co_return expected<void>{};
-    if (is_last || !asked->any_pending) {
-      co_return error{errc::connect_failed, "the pool is not ready: " + asked->causes,
-                      asked->first_report};
-    }
+    co_return error{errc::connect_failed, "the pool is not ready: " + asked->causes,
+                    asked->first_report};
   }
 }
 

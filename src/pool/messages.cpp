@@ -1,5 +1,7 @@
 #include "pool/messages.hpp"
 
+#include "pool/base.hpp"
+
 #include <copool/form.hpp>
 
 #include <algorithm>
@@ -18,8 +20,9 @@ std::string limit(std::size_t count) {
   return count == unlimited ? "unlimited" : std::to_string(count);
 }
 
-std::string limits(const base_config& base) {
-  return "size " + limit(base.size) + ", max_overflow " + limit(base.max_overflow);
+std::string limits(const base& target) {
+  return "size " + limit(target.terms.size.get()) + ", max_overflow " +
+         limit(target.terms.max_overflow.get());
 }
 
 // By label, the longest held first.
@@ -54,31 +57,37 @@ error past_deadline() {
           "transaction, it may have committed"};
 }
 
-error queue_full(const base_config& base) {
-  return {errc::queue_full, "base \"" + base.name + "\" has max_shared_queue (" +
-                                limit(base.max_shared_queue) +
+error queue_full(const base& target) {
+  return {errc::queue_full, "base \"" + target.name + "\" has max_shared_queue (" +
+                                limit(target.terms.max_shared_queue.get()) +
                                 ") shared statements waiting on this thread"};
 }
 
-error queued_too_long(const base_config& base) {
+error queued_too_long(const base& target) {
   return {errc::acquire_timeout,
-          "a shared statement timed out waiting for a connection to base \"" + base.name + "\" (" +
-              limits(base) + "), and was not sent"};
+          "a shared statement timed out waiting for a connection to base \"" + target.name +
+              "\" (" + limits(target) + "), and was not sent"};
 }
 
-error could_not_connect(std::string_view base, const error& cause) {
-  return {cause.code(), "could not connect to base \"" + std::string{base} + "\": " + cause.what(),
+error could_not_connect(std::string_view name, const error& cause) {
+  return {cause.code(), "could not connect to base \"" + std::string{name} + "\": " + cause.what(),
           cause.server()};
 }
 
-error timed_out(const base_config& base, bool dedicated, std::vector<holding> holders,
-                const std::optional<error>& last_failure) {
-  std::string message = "timed out waiting for a connection to base \"" + base.name + "\" (" +
-                        (dedicated ? "max_dedicated " + limit(base.max_dedicated) : limits(base)) +
-                        ")";
+error timed_out(connection_set& set, std::vector<holding> holders) {
+  const base& target = set.owner();
+  const std::optional<error>& last_failure = set.last_failure();
+  std::string message =
+      "timed out waiting for a connection to base \"" + target.name + "\" (" +
+      (set.is_dedicated() ? "max_dedicated " + limit(target.terms.max_dedicated.get())
+                          : limits(target)) +
+      ")";
+  const bool lacks_places = set.keeps().places().is_short();
+  if (lacks_places)
+    message += "; its budget \"" + target.plan->config.budget + "\" has no place for it";
   if (!holders.empty()) {
     message += "; held by " + describe(std::move(holders));
-  } else if (!last_failure) {
+  } else if (!last_failure && !lacks_places) {
     message += "; none is held, and the server has not answered yet";
   }
   if (!last_failure) return {errc::acquire_timeout, std::move(message)};
@@ -91,10 +100,10 @@ std::string held_too_long(duration time) {
          ": return it sooner, or use dedicated() for long work";
 }
 
-std::string overflowed(const base_config& base, std::uint64_t opened) {
+std::string overflowed(const base& target, std::uint64_t opened) {
   return std::to_string(opened) +
          (opened == 1 ? " overflow connection was" : " overflow connections were") +
-         " opened since the last sweep (" + limits(base) + "): if this recurs, raise size";
+         " opened since the last sweep (" + limits(target) + "): if this recurs, raise size";
 }
 
 }  // namespace copool::detail

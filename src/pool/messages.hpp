@@ -2,11 +2,9 @@
 
 #include "core/time.hpp"
 
-#include <copool/config.hpp>
 #include <copool/error.hpp>
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,6 +13,9 @@
 
 namespace copool::detail {
 
+class base;
+class connection_set;
+
 struct holding {
   std::string label;
   duration time;
@@ -22,12 +23,12 @@ struct holding {
 
 [[nodiscard]] error pool_closed();
 [[nodiscard]] error past_deadline();
-[[nodiscard]] error queue_full(const base_config& base);
-[[nodiscard]] error queued_too_long(const base_config& base);
-[[nodiscard]] error could_not_connect(std::string_view base, const error& cause);
-[[nodiscard]] error timed_out(const base_config& base, bool dedicated, std::vector<holding> holders,
-                              const std::optional<error>& last_failure);
+[[nodiscard]] error queue_full(const base& target);
+[[nodiscard]] error queued_too_long(const base& target);
+[[nodiscard]] error could_not_connect(std::string_view name, const error& cause);
+// On the keeper's thread.
+[[nodiscard]] error timed_out(connection_set& set, std::vector<holding> holders);
 [[nodiscard]] std::string held_too_long(duration time);
-[[nodiscard]] std::string overflowed(const base_config& base, std::uint64_t opened);
+[[nodiscard]] std::string overflowed(const base& target, std::uint64_t opened);
 
 }  // namespace copool::detail

@@ -3,6 +3,7 @@
 #include "keeper/clock.hpp"
 #include "pool/acquire.hpp"
 #include "pool/base.hpp"
+#include "pool/fleet/routing.hpp"
 #include "pool/lifecycle.hpp"
 #include "pool/listener.hpp"
 #include "pool/pool_state.hpp"
@@ -21,24 +22,48 @@ template <form Form>
 }
 
 template <detail::request_to_acquire Request>
-std::optional<lease> claim_or_prepare(const Request& request) noexcept {
-  if (detail::session* claimed = detail::try_claim(request.set())) [[likely]]
+std::optional<lease> claim_or_prepare(const Request& request) {
+  detail::connection_set& set = request.set();
+  if (detail::session* claimed = detail::try_claim(set)) [[likely]]
     return request.fulfil(*claimed);
-  request.set().lends().request_spare();
+  if (set.owner().is_removed.get()) throw set.owner().closed_error();
+  set.lends().request_spare();
   return std::nullopt;
+}
+
+detail::base* replica_for(const acquire_request& request) noexcept {
+  return request.accepts_replica() ? detail::choose_replica(request.set().owner()) : nullptr;
+}
+
+std::optional<lease> claim_routed(const acquire_request& request) {
+  if (detail::base* replica = replica_for(request)) {
+    if (detail::session* claimed = detail::try_claim(replica->pooled))
+      return request.fulfil(*claimed);
+    replica->pooled.lends().request_spare();
+  }
+  return claim_or_prepare(request);
+}
+
+template <form Form>
+operation<Form, lease> acquire_routed(acquire_request&& request) {
+  if (detail::base* replica = replica_for(request))
+    return detail::deliver<Form>(detail::acquire_by_way_of(*replica, std::move(request)));
+  return detail::acquire<Form>(std::move(request));
 }
 
 }  // namespace
 
-pool::pool(pool_config config) : state_{std::make_shared<detail::pool_state>(std::move(config))} {
-  state_->start();
+pool::pool(pool_config config) {
+  detail::fleet_plan first = detail::plan_fleet(config);
+  state_ = std::make_shared<detail::pool_state>(std::move(config));
+  state_->start(std::move(first));
 }
 
 pool::~pool() { state_->stop(); }
 
 detail::base* pool::find(const base_ref& base) const noexcept {
   detail::base* known = base.handle_.base_;
-  if (known == nullptr) return state_->find(base.name_);
+  if (known == nullptr) return state_->members().find(base.name_);
   return &known->pool == state_.get() ? known : nullptr;
 }
 
@@ -58,8 +83,8 @@ auto pool::with_request(const base_ref& base, const acquire_options& options, bo
   detail::base* target = find(base);
   if (target == nullptr) [[unlikely]]
     return refused(unknown(base));
-  if (dedicated && target->config.max_dedicated == 0) {
-    return refused(detail::bad_config(target->config.name, "max_dedicated", "is 0"));
+  if (dedicated && target->terms.max_dedicated.get() == 0) {
+    return refused(detail::bad_config(target->name, "max_dedicated", "is 0"));
   }
   acquire_request request{{dedicated ? &target->dedicated : &target->pooled, base.caller_}};
   if (auto bad = request.take(options)) [[unlikely]]
@@ -88,7 +113,7 @@ template <form Form>
 template <form Form>
 operation<Form, lease> pool::start_acquire(const base_ref& base, const acquire_options& options,
                                            bool dedicated) {
-  return with_request(base, options, dedicated, detail::acquire<Form, acquire_request>, fail<Form>);
+  return with_request(base, options, dedicated, acquire_routed<Form>, fail<Form>);
 }
 
 template operation<throwing, lease> pool::start_acquire<throwing>(const base_ref&);
@@ -103,7 +128,7 @@ template operation<nothrow, lease> pool::start_acquire<nothrow>(const base_ref&,
 }
 
 std::optional<lease> pool::try_acquire(const base_ref& base, const acquire_options& options) {
-  return with_request(base, options, false, claim_or_prepare<acquire_request>,
+  return with_request(base, options, false, claim_routed,
                       [](error why) -> std::optional<lease> { throw std::move(why); });
 }
 
@@ -136,6 +161,22 @@ detail::task<subscription> pool::start_listen(const base_ref& base,
 }
 
 base_stats pool::stats(const base_ref& base) const { return get(base).pooled.stats(); }
+
+void pool::add_base(base_config config) { state_->members().add(std::move(config)); }
+
+void pool::remove_base(const base_ref& base) { state_->members().remove(get(base)); }
+
+void pool::resize(const base_ref& base, base_limits limits) {
+  state_->members().resize(get(base), limits);
+}
+
+void pool::retire_connections(const base_ref& base) {
+  state_->members().retire_connections(get(base));
+}
+
+void pool::reconfigure(const pool_config& config) {
+  state_->members().replace_all(detail::plan_fleet(config));
+}
 
 timer_source pool::timers() const noexcept { return state_->keeps().source(); }
 

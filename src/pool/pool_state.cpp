@@ -13,28 +13,11 @@ pool_state::pool_state(pool_config config)
     : started_at_{precise_now()},
       on_statement_{std::move(config.on_statement)},
       events_{std::move(config.on_event)},
-      keeper_{config.timers} {
-  if (config.sweep_interval.count() <= 0) {
-    throw error{errc::bad_config, "sweep_interval: must be positive"};
-  }
-  for (base_config& each : config.bases) {
-    if (each.name.empty()) {
-      throw error{errc::bad_config, "bases[" + std::to_string(bases_.size()) + "]: name: is empty"};
-    }
-    base& added = *bases_.emplace_back(
-        std::make_unique<base>(*this, std::move(each), bounded(config.sweep_interval)));
-    if (!by_name_.emplace(added.config.name, &added).second) {
-      throw bad_config(added.config.name, "name", "is used twice");
-    }
-  }
-  for_each_set([this](connection_set&) { begin_closing_work(); });
-}
+      keeper_{config.timers} {}
 
-void pool_state::start() {
+void pool_state::start(fleet_plan first) {
   register_pool(weak_from_this());
-  for (const auto& each : bases_) {
-    if (each->config.min_size > 0) each->pooled.lends().visits().visit_now();
-  }
+  fleet_.replace_all(std::move(first));
 }
 
 void pool_state::stop() noexcept {
@@ -47,11 +30,6 @@ void pool_state::stop() noexcept {
   errands_.stop(precise_now() + 100ms);
   for_each_set([](connection_set& each) { each.drop_anchors(); });
   events_.stop();
-}
-
-[[gnu::noinline]] base* pool_state::find(std::string_view name) const noexcept {
-  const auto found = by_name_.find(name);
-  return found != by_name_.end() ? found->second : nullptr;
 }
 
 void pool_state::trace(const statement_trace& seen) const noexcept {
@@ -95,7 +73,12 @@ void pool_state::begin_close(instant cut_off_at) noexcept {
   for_each_set([](connection_set& each) { each.lends().close(); });
   closing_flag_.raise();
   keeper_.post([this, cut_off_at] {
-    for_each_set([&](connection_set& each) { each.cut_off_at(cut_off_at); });
+    for_each_set([&](connection_set& each) {
+      if (!has_shared_out_) begin_closing_work();
+      each.lends().close();  // It may have been added meanwhile.
+      each.keeps().cut_off_at(cut_off_at);
+    });
+    if (!std::exchange(has_shared_out_, true)) end_closing_work();
   });
 }
 

@@ -6,6 +6,8 @@
 #include "keeper/keeper.hpp"
 #include "keeper/threads.hpp"
 #include "pool/base.hpp"
+#include "pool/figures/lease_meter.hpp"
+#include "pool/fleet/fleet.hpp"
 
 #include <copool/config.hpp>
 #include <copool/detail/asio.hpp>
@@ -15,9 +17,6 @@
 #include <atomic>
 #include <concepts>
 #include <memory>
-#include <string_view>
-#include <unordered_map>
-#include <vector>
 
 namespace copool::detail {
 
@@ -25,15 +24,16 @@ namespace copool::detail {
 // lease, a ticket, a refused waiter or a stuck errand refers to it.
 class pool_state : public std::enable_shared_from_this<pool_state> {
  public:
-  // Throws errc::bad_config.
   explicit pool_state(pool_config config);
   // Once a shared_ptr owns it.
-  void start();
+  void start(fleet_plan first);
   // Closes with no grace, and ends the threads. Blocks.
   void stop() noexcept;
 
-  [[nodiscard]] base* find(std::string_view name) const noexcept;
-  [[nodiscard]] const std::vector<std::unique_ptr<base>>& bases() const noexcept { return bases_; }
+  [[nodiscard]] fleet& members() noexcept { return fleet_; }
+  [[nodiscard]] measuring& measures() noexcept { return measuring_; }
+  // Whether anybody wants waits and statements timed.
+  [[nodiscard]] bool is_timed() const noexcept { return is_traced() || measuring_.is_on(); }
   [[nodiscard]] bool is_traced() const noexcept { return on_statement_ != nullptr; }
   void trace(const statement_trace& seen) const noexcept;
   [[nodiscard]] instant started_at() const noexcept { return started_at_; }
@@ -68,20 +68,21 @@ class pool_state : public std::enable_shared_from_this<pool_state> {
  private:
   template <std::invocable<connection_set&> Visit>
   void for_each_set(Visit visit) {
-    for (const auto& each : bases_) {
-      visit(each->pooled);
-      visit(each->dedicated);
-    }
+    fleet_.bases().for_each([&](base& each) {
+      visit(each.pooled);
+      visit(each.dedicated);
+    });
   }
 
   const instant started_at_;
   const std::function<void(const statement_trace&)> on_statement_;
-  std::vector<std::unique_ptr<base>> bases_;
-  std::unordered_map<std::string_view, base*> by_name_;
+  measuring measuring_;
+  fleet fleet_{*this};
 
   bool disowned_ = false;
   std::atomic<bool> closing_{false};
-  std::atomic<std::size_t> closing_work_{0};
+  std::atomic<std::size_t> closing_work_{1};  // The first is to give each base its share.
+  bool has_shared_out_ = false;               // The keeper's.
   flag_descriptor closing_flag_;
   event_sink events_;
   errands errands_;

@@ -30,17 +30,18 @@ struct alignas(cache_line) pool_reference {
 session::session(connection_set& owner, std::uint32_t position)
     : slot{position},
       lends{owner.lends()},
+      meter{owner.pool().measures()},
       set{owner},
       anchor_{std::make_shared<pool_reference>(pool_reference{owner.pool().shared_from_this()}),
               this} {}
 
 void session::raise(event_kind kind, severity level, std::string message) const noexcept {
   holder_card::content who = holder.read();
-  set.raise({.kind = kind,
-             .label = std::move(who.label),
-             .session = std::move(who.session),
-             .message = std::move(message),
-             .severity = level});
+  set.owner().raise({.kind = kind,
+                     .label = std::move(who.label),
+                     .session = std::move(who.session),
+                     .message = std::move(message),
+                     .severity = level});
 }
 
 [[gnu::noinline]] void session::take_back(bool used) noexcept {
@@ -89,7 +90,8 @@ void session::detach() noexcept {
 void session::end_lease() noexcept {
   only_listens.store(false, std::memory_order_relaxed);
   reconnect_failure.reset();
-  if (talk.end_lease(set.config().reset_session)) {
+  if (meter.is_running()) meter.end(*this);
+  if (talk.end_lease(set.owner().terms.reset_session.get())) {
     raise(event_kind::open_transaction, severity::warning,
           "a lease was returned inside a transaction, which was rolled back");
   }
@@ -99,6 +101,12 @@ void session::tidy(bool lease_ended) noexcept {
   // A waiter's first statement will carry the clean-up, and closing needs none.
   if (!lease_ended || !(lends.has_waiters() || state().has(mark::retiring))) talk.send_clean_up();
   if (talk.link().is_lost()) lends.report_broken(*this);
+  report_demotion();
+  if (!talk.is_idle_in_transaction()) {
+    idle_in_transaction_since.set({});
+  } else if (idle_in_transaction_since.get() == instant{}) {
+    idle_in_transaction_since.set(coarse_now());
+  }
 
   if (!talk.is_unsettled()) {
     mark_settled();
@@ -107,6 +115,11 @@ void session::tidy(bool lease_ended) noexcept {
     unsettled_since_.store(now);
     lends.visits().visit_by(now + follow_up_interval);
   }
+}
+
+void session::report_demotion() noexcept {
+  if (!talk.demotion().take_news()) return;
+  set.pool().keeps().post([this] { set.owner().connects.note_demotion(*this); });
 }
 
 instant session::follow_up(instant now) noexcept {
@@ -162,6 +175,7 @@ void session::recover() noexcept {
 }
 
 void give_back(session& held, bool used) noexcept {
+  if (!used && held.meter.is_running()) held.meter.end(held);
   if (used || !lender::try_put_back(held)) held.take_back(used);
 }
 

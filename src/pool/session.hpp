@@ -3,6 +3,7 @@
 #include "core/lender.hpp"
 #include "core/slot.hpp"
 #include "keeper/keeper.hpp"
+#include "pool/figures/lease_meter.hpp"
 #include "pool/gate.hpp"
 #include "pool/holder_card.hpp"
 #include "pool/socket_binding.hpp"
@@ -28,6 +29,7 @@ class session final : public slot, public hang_up_listener {
 
   lender& lends;
   duration waited{};  // The holder's: how long its acquire took.
+  lease_meter meter;
   holder_card holder;
   connection_set& set;
   gate door;
@@ -46,6 +48,7 @@ class session final : public slot, public hang_up_listener {
   // These publish nothing else.
   std::atomic<bool> is_cut_off{false};
   std::atomic<bool> only_listens{false};
+  live<instant> idle_in_transaction_since;  // Zero: it isn't.
 
   // Keeps the pool's memory alive. For the slot's owner, or the keeper before it orphans the slot.
   // The count is this session's own, so threads don't contend for it.
@@ -67,6 +70,8 @@ class session final : public slot, public hang_up_listener {
   // For the keeper: see chores::follow_up().
   [[nodiscard]] instant follow_up(instant now) noexcept;
 
+  // Inside the gate. Tells the base if the server has turned read-only.
+  void report_demotion() noexcept;
   void raise(event_kind kind, severity level, std::string message) const noexcept;
   void hung_up() noexcept override { lends.report_broken(*this); }
 

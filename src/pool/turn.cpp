@@ -54,7 +54,7 @@ turn::turn(const ticket& access, std::optional<std::chrono::milliseconds> timeou
     : access_{access} {
   if (!access_.target) return;
   limit_to(timeout);
-  if (target().set.is_traced()) started_at_ = precise_now();
+  if (target().set.pool().is_timed()) started_at_ = precise_now();
 }
 
 turn::~turn() {
@@ -64,7 +64,8 @@ turn::~turn() {
 }
 
 void turn::limit_to(std::optional<std::chrono::milliseconds> timeout) noexcept {
-  const std::chrono::milliseconds limit = timeout.value_or(target().set.config().query_timeout);
+  const std::chrono::milliseconds limit =
+      timeout.value_or(target().set.owner().terms.query_timeout.get());
   deadline_ = limit == 0ms ? never : precise_now() + bounded(limit);
 }
 
@@ -100,6 +101,8 @@ task<void> turn::enter(leftovers earlier) {
     }
     if (is_cut_off()) co_return target().set.pool().closed_error();
     target().mark_settled();
+    target().idle_in_transaction_since.set({});
+    if (is_measured(started_at_)) target().meter.note_use(target(), started_at_);
     if (auto refused = talk().admit(access_.within.get())) co_return *std::move(refused);
     if (talk().has_request() || !talk().link().is_sealed()) co_return expected<void>{};
 
@@ -228,15 +231,18 @@ void turn::trace_attached(const error* failure) const noexcept {
 
 void turn::trace_since(instant start, std::span<const statement> statements,
                        const error* failure) const noexcept {
-  if (!inside_ || !target().set.is_traced()) return;
+  if (!inside_ || start == instant{}) return;
+  const duration time = precise_now() - start;
+  if (is_measured(start)) target().meter.note_statements(time, statements.size());
+  if (!target().set.pool().is_traced()) return;
   const std::vector<result>& results = talk().results();
   const holder_card::content who = target().holder.read();
-  statement_trace seen{.base = target().set.config().name,
+  statement_trace seen{.base = target().set.owner().name,
                        .label = who.label,
                        .session = who.session,
                        .sql = {},
                        .wait = target().waited,
-                       .duration = precise_now() - start,
+                       .duration = time,
                        .sqlstate = failure != nullptr ? failure->sqlstate() : std::string_view{},
                        .error = failure != nullptr ? failure->code() : std::error_code{}};
   for (std::size_t i = 0; i < statements.size(); ++i) {

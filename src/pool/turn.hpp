@@ -56,7 +56,7 @@ class turn {
   void check_connection();
   [[nodiscard]] error loss() const;
 
-  // Tells the tracing hook, if there is one.
+  // Tells the tracing hook and the meter, if they are on.
   void trace(std::span<const statement> statements, const error* failure) const noexcept {
     trace_since(started_at_, statements, failure);
   }
@@ -70,12 +70,16 @@ class turn {
   [[nodiscard]] bool is_cut_off() const noexcept {
     return target().is_cut_off.load(std::memory_order_relaxed);
   }
+  // An inspector may have come since the start.
+  [[nodiscard]] bool is_measured(instant start) const noexcept {
+    return start != instant{} && target().meter.is_running();
+  }
   [[nodiscard]] std::optional<error> interruption() const;
   void trace_since(instant start, std::span<const statement> statements,
                    const error* failure) const noexcept;
 
   const ticket& access_;
-  instant started_at_;  // Only if the pool is traced.
+  instant started_at_;  // Only if the pool is timed.
   instant deadline_ = never;
   bool inside_ = false;
   bool unfinished_ = false;  // Leaving now abandons work.

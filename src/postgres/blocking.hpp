@@ -1,36 +1,17 @@
 #pragma once
 
 #include "postgres/connection.hpp"
-#include "postgres/conninfo.hpp"
 #include "postgres/conversation.hpp"
+#include "postgres/patience.hpp"
 
-#include <copool/config.hpp>
-#include <copool/error.hpp>
-
-#include <chrono>
 #include <memory>
-#include <variant>
 
 // Work that blocks its thread, and so never runs on a request's or the keeper's.
 
 namespace copool::detail {
 
-// When to stop waiting: at a time, or as soon as a descriptor turns readable.
-struct patience {
-  std::chrono::steady_clock::time_point deadline;
-  int stop = -1;
-};
-
-struct connect_failure {
-  error cause;
-  bool permanent;  // Trying again can't help.
-};
-
-using connect_outcome = std::variant<opened_connection, connect_failure>;
-
-// Connects and warms up. `stop` is as in `patience`; it doesn't interrupt a DNS look-up.
-[[nodiscard]] connect_outcome open_connection(const base_config& base,
-                                              const connect_parameters& parameters, int stop);
+// Drives a sealed batch to its end. False if patience ran out.
+[[nodiscard]] bool await_reply(connection& link, patience limit);
 
 // Drives the sealed batches of a conversation to their end. False if patience ran out.
 [[nodiscard]] bool drain(conversation& talk, patience limit);

@@ -8,6 +8,7 @@
 #include <charconv>
 #include <memory>
 #include <new>
+#include <stdexcept>
 #include <utility>
 
 namespace copool::detail {
@@ -35,6 +36,19 @@ parameters take_options(PQconninfoOption* owned) {
 std::string_view value_of(const parameters& set, std::string_view keyword) {
   const auto found = std::ranges::find(set, keyword, &connect_parameters::parameter::keyword);
   return found != set.end() ? found->value : std::string_view{};
+}
+
+// An empty list has one empty item.
+std::vector<std::string> items_of(std::string_view list) {
+  std::vector<std::string> items(1);
+  for (const char each : list) {
+    if (each == ',') {
+      items.emplace_back();
+    } else {
+      items.back() += each;
+    }
+  }
+  return items;
 }
 
 // libpq quotes what it can't parse, and a mistyped password can end up in any part.
@@ -68,9 +82,7 @@ parameters parse(const base_config& base) {
   if (problem != nullptr) reject(base, single_line(problem));
   parameters given = take_options(options);
 
-  for (std::string_view ports = value_of(given, "port"); !ports.empty();) {
-    const std::string_view port = ports.substr(0, ports.find(','));
-    ports.remove_prefix(std::min(port.size() + 1, ports.size()));
+  for (const std::string& port : items_of(value_of(given, "port"))) {
     std::uint16_t number = 0;
     const char* end = port.data() + port.size();
     if (!port.empty() && (std::from_chars(port.data(), end, number).ptr != end || number == 0)) {
@@ -80,14 +92,14 @@ parameters parse(const base_config& base) {
   return given;
 }
 
-// What libpq makes of `given` with the environment and the service file. A port that is no number
-// stops the attempt after every other value is checked, and before any host is looked up.
-parameters resolve(const base_config& base, parameters given) {
-  constexpr std::string_view no_port = "copool_probe";
-  given.push_back({"port", std::string{no_port}});
+// What libpq makes of `given` with the environment and the service file. It has no call for that
+// but to connect, so one keyword gets a bad value, which stops it before any host is looked up.
+parameters resolve(parameters given, const char* spoilt_keyword) {
+  constexpr std::string_view bad_value = "copool_probe";
+  given.push_back({spoilt_keyword, std::string{bad_value}});
   const connection_handle probe = start_connecting(given);
   const std::string problem = single_line(PQerrorMessage(probe.get()));
-  if (problem.find(no_port) == std::string::npos) reject(base, problem);
+  if (problem.find(bad_value) == std::string::npos) throw std::runtime_error{problem};
   return take_options(PQconninfo(probe.get()));
 }
 
@@ -119,8 +131,38 @@ connection_handle start_connecting(const parameters& parameters) {
   return started;
 }
 
-connect_parameters::connect_parameters(const base_config& base) : all_{parse(base)} {
-  const parameters effective = resolve(base, all_);
+std::vector<host_entry> connect_parameters::hosts() const {
+  const parameters effective = resolve(all_, "sslmode");
+  const auto names = items_of(value_of(effective, "host"));
+  const auto addresses = items_of(value_of(effective, "hostaddr"));
+  const auto ports = items_of(value_of(effective, "port"));
+  // libpq has checked that a list of several is as long as the others.
+  const auto item = [](const std::vector<std::string>& list, std::size_t index) {
+    return list.at(list.size() == 1 ? 0 : index);
+  };
+  std::vector<host_entry> entries;
+  for (std::size_t i = 0; i < std::max(names.size(), addresses.size()); ++i) {
+    entries.push_back({item(names, i), item(addresses, i), item(ports, i)});
+  }
+  return entries;
+}
+
+// A connect outlives the request that gave up on it, so that a slow one still gets through.
+connect_parameters::connect_parameters(const base_config& base)
+    : all_{parse(base)},
+      timeout_{std::clamp<std::chrono::milliseconds>(base.acquire_timeout, std::chrono::seconds{5},
+                                                     std::chrono::seconds{60})} {
+  parameters effective;
+  try {
+    effective = resolve(all_, "port");  // It is checked after every other value.
+    static_cast<void>(hosts());
+  } catch (const std::runtime_error& problem) {
+    reject(base, problem.what());
+  }
+  wanted_kind_ = value_of(effective, "target_session_attrs");
+  if (wanted_kind_ == "any") wanted_kind_ = value_of(all_, "target_session_attrs");
+  balances_load_ = value_of(effective, "load_balance_hosts") == "random";
+
   const auto add_default = [&](const char* keyword, const std::string& value) {
     if (value_of(effective, keyword).empty()) all_.push_back({keyword, value});
   };
@@ -142,7 +184,12 @@ connect_parameters::connect_parameters(const base_config& base) : all_{parse(bas
     options += " -c ";
     append_option(options, name + '=' + value);
   }
-  if (!base.settings.empty()) all_.push_back({"options", std::move(options)});
+  if (!base.settings.empty() && base.pooler == pooler_mode::transaction) {
+    throw bad_config(base.name, "settings", settings_need_a_session);
+  }
+  // A pooler refuses options.
+  if (!base.settings.empty() && base.pooler == pooler_mode::detect)
+    all_.push_back({"options", std::move(options)});
 
   const std::string_view timeout = value_of(effective, "connect_timeout");
   int seconds = 0;

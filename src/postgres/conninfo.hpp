@@ -5,7 +5,6 @@
 #include <copool/config.hpp>
 
 #include <chrono>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +12,22 @@
 namespace copool::detail {
 
 [[nodiscard]] error bad_config(std::string_view base, std::string_view field, std::string_view why);
+
+inline constexpr std::string_view settings_need_a_session =
+    "a base's settings need a session, which it doesn't have behind a transaction pooler. Give "
+    "them to each request, or use ALTER ROLE ... SET. If the pooler is in session mode, set the "
+    "base's pooler to session";
+
+// One entry of a conninfo's lists. libpq has a default for any part that is empty.
+struct host_entry {
+  std::string name;
+  std::string address;
+  std::string port;
+
+  // The same for all bases that spell the server alike.
+  [[nodiscard]] std::string key() const { return (name.empty() ? address : name) + ':' + port; }
+  bool operator==(const host_entry&) const = default;
+};
 
 // How to connect to a base: its conninfo, with the pool's defaults and the base's settings. These
 // travel as start-up options, so that RESET ALL returns to them at no cost.
@@ -28,15 +43,23 @@ class connect_parameters {
 
   // Of two with the same keyword, the later counts.
   [[nodiscard]] const std::vector<parameter>& all() const noexcept { return all_; }
-  // The user's connect_timeout, which libpq ignores when it is polled.
-  [[nodiscard]] std::optional<std::chrono::seconds> timeout() const noexcept { return timeout_; }
+  // For each address: the user's connect_timeout, which libpq ignores when it is polled.
+  [[nodiscard]] std::chrono::milliseconds timeout() const noexcept { return timeout_; }
+  // The user's target_session_attrs, or empty.
+  [[nodiscard]] const std::string& wanted_kind() const noexcept { return wanted_kind_; }
+  [[nodiscard]] bool balances_load() const noexcept { return balances_load_; }
+  // As the environment and the service file have them now. Can block on files, and throws
+  // std::runtime_error.
+  [[nodiscard]] std::vector<host_entry> hosts() const;
 
  private:
   std::vector<parameter> all_;
-  std::optional<std::chrono::seconds> timeout_;
+  std::chrono::milliseconds timeout_;
+  std::string wanted_kind_;
+  bool balances_load_ = false;
 };
 
-// Can block on files and on DNS.
+// Can block on files, and on DNS unless there is a hostaddr.
 [[nodiscard]] connection_handle start_connecting(
     const std::vector<connect_parameters::parameter>& parameters);
 

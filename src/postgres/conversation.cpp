@@ -21,7 +21,9 @@ void conversation::clean_up::merge(const clean_up& other) noexcept {
 
 void conversation::attach(opened_connection fresh) {
   link_ = std::move(fresh.link);
-  after_reset_ = fresh.after_reset;
+  after_reset_ = std::move(fresh.after_reset);
+  is_pooled_ = fresh.is_pooled;
+  demotion_ = demotion_watch{fresh.must_stay_writable};
   status_ = PQTRANS_IDLE;
   owed_ = {};
   in_flight_ = {};
@@ -45,6 +47,7 @@ void conversation::reclaim() noexcept {
 
 PGconn* conversation::lend() noexcept {
   lent_ = was_lent_ = holder_sent_ = holder_ran_ = floats_were_reset_ = true;
+  demotion_.note_anything();
   link_->lend();
   return link_->handle();
 }
@@ -113,10 +116,32 @@ void conversation::roll_back(std::size_t depth, scope::fate fate) noexcept {
   levels_.pop_to(depth, fate);
 }
 
-bool conversation::would_end_transaction(const request& work) const noexcept {
+bool conversation::would_end_transaction(const request& work) const {
   if (work.mode == request_mode::script)
     return script_ends_transaction(work.statements.front().text);
   return std::ranges::any_of(facts_, ends_transaction, &sql_facts::kind);
+}
+
+bool conversation::controls_transaction() const noexcept {
+  return std::ranges::any_of(facts_, [](const sql_facts& each) {
+    return ends_transaction(each.kind) || each.kind == statement_kind::other_control;
+  });
+}
+
+std::optional<error> conversation::check_pooled(const request& work) const {
+  const bool is_script = work.mode == request_mode::script;
+  for (const sql_facts& each : facts_) {
+    if (auto refused =
+            check_for_pooler(is_script ? facts_of_script(work.statements.front().text) : each))
+      return refused;
+  }
+  // Anything else could go on after the transaction that has the request's role.
+  const bool is_wrappable = work.is_pipelined() && !work.sets_up && !controls_transaction();
+  if (settings_.empty() || !levels_.empty() || is_wrappable) return std::nullopt;
+  return error{errc::bad_argument,
+               "behind a pooler, a request's role and settings need a transaction that the pool "
+               "can see: use begin() for a script, a COPY or the native handle, and in place of "
+               "BEGIN"};
 }
 
 std::optional<error> conversation::submit(const request& work) {
@@ -133,6 +158,13 @@ std::optional<error> conversation::submit(const request& work) {
                    {.statement = facts_.size()}};
     }
   }
+  if (auto refused = is_pooled_ ? check_pooled(work) : std::nullopt) return refused;
+  for (std::size_t i = 0; i < facts_.size(); ++i) {
+    const bool may_set =
+        facts_[i].kind != statement_kind::plannable || facts_[i].lasting_use != nullptr;
+    if (may_set) demotion_.note_sql(work.statements[i].text);
+  }
+  demotion_.note_settings(settings_);
   if (!levels_.empty() && would_end_transaction(work)) {
     return error{errc::bad_argument,
                  "a transaction from begin() is ended by its commit() or rollback()"};
@@ -182,12 +214,12 @@ void conversation::queue_clean_up() {
 void conversation::queue_set_up() {
   if (status_ == PQTRANS_INERROR) return;
   output_fixes fixes = in_flight_.reset ? output_fixes{} : output_fixes::reported_by(*link_);
-  fixes.float_digits = std::exchange(floats_were_reset_, false) && after_reset_.float_digits;
+  fixes.float_digits = std::exchange(floats_were_reset_, false) && after_reset_.fixes.float_digits;
   if (status_ != PQTRANS_IDLE) {
-    fixes.queue(*link_);
+    fixes.queue(*link_, is_pooled_ ? setting_scope::transaction : setting_scope::session);
     return;
   }
-  const bool settings = !settings_applied_ && !settings_.empty();
+  const bool settings = !settings_applied_ && !settings_.empty() && !is_pooled_;
   const bool deallocation = link_->cache().wants_deallocation();
   if (!settings && !deallocation && !fixes.any()) return;
 
@@ -202,6 +234,23 @@ void conversation::queue_set_up() {
   layout_->set_up_commits = true;
   layout_->has_settings = settings;
   layout_->deallocates = deallocation;
+}
+
+// Behind a pooler, each transaction gets the request's settings anew. They go ahead of any
+// savepoint, whose rollback would undo them.
+void conversation::queue_starts(const request& work) {
+  const bool has_locals = is_pooled_ && !settings_.empty();
+  layout_->is_wrapped = has_locals && levels_.empty() && work.is_pipelined();
+  if (layout_->is_wrapped) link_->queue({.sql = "BEGIN"});
+  if ((levels_.queue_begin(*link_) || layout_->is_wrapped) && has_locals) {
+    const std::size_t before = link_->steps_queued();
+    queue_settings(*link_, settings_, setting_scope::transaction);
+    output_fixes disturbed;
+    disturbed.cover(settings_);
+    disturbed.queue(*link_, setting_scope::transaction);
+    layout_->local_count = link_->steps_queued() - before;
+  }
+  levels_.queue_savepoints(*link_);
 }
 
 void conversation::queue_statements(const request& work) {
@@ -223,32 +272,29 @@ void conversation::lay_out(const request& work) {
   parts.set_up = link_->steps_queued();
   if (has_work) queue_set_up();
   parts.starts = link_->steps_queued();
-  if (has_work) levels_.queue_starts(*link_);
+  if (has_work) queue_starts(work);
   parts.statements = link_->steps_queued();
-  parts.level_count = parts.statements - parts.starts;
+  parts.level_count = parts.is_wrapped ? 0 : parts.statements - parts.starts - parts.local_count;
 
-  const bool pipelined = work.mode == request_mode::batch || work.mode == request_mode::stream;
-  if (pipelined) queue_statements(work);
+  if (work.is_pipelined()) queue_statements(work);
   if (work.chained != nullptr) work.chained->queue(*link_);
   parts.chained = work.chained;
   parts.end = link_->steps_queued();
-  parts.is_complete = pipelined || work.chained != nullptr || !link_->has_batch();
+  if (parts.is_wrapped) link_->queue({.sql = "COMMIT"});
+  parts.is_complete = work.is_pipelined() || work.chained != nullptr || !link_->has_batch();
   if (work.commits && (has_work || levels_.has_started(*work.commits))) {
     transaction_stack::queue_commit(*link_, *work.commits);
   }
   parts.commits = work.commits;
 
-  const bool controls = std::ranges::any_of(facts_, [](const sql_facts& each) {
-    return ends_transaction(each.kind) || each.kind == statement_kind::other_control;
-  });
   const bool autocommits = levels_.empty() && !in_transaction() && !work.statements.empty();
   // CALL and DO can commit part of a batch.
   parts.may_repeat = autocommits && std::ranges::all_of(facts_, [](const sql_facts& each) {
                        return each.kind == statement_kind::plannable;
                      });
-  parts.could_commit =
-      parts.is_complete && work.mode != request_mode::copy_in &&
-      (autocommits || controls || work.commits == 0U || work.mode == request_mode::script);
+  parts.could_commit = parts.is_complete && work.mode != request_mode::copy_in &&
+                       (autocommits || controls_transaction() || work.commits == 0U ||
+                        work.mode == request_mode::script);
 }
 
 void conversation::send() {
@@ -282,8 +328,10 @@ bool conversation::end_lease(bool reset_session) noexcept {
   const bool left_open = !link_->is_lost() && (!levels_.empty() || in_transaction());
   levels_.pop_to(0, scope::fate::detached);
   if (status_ != PQTRANS_IDLE) owed_.merge({.rollback_depth = 0});
-  if (holder_sent_ && (reset_session || insists_on_reset_ || !settings_.empty())) {
+  // Behind a pooler, a reset would reach some other client's backend.
+  if (holder_sent_ && !is_pooled_ && (reset_session || insists_on_reset_ || !settings_.empty())) {
     owed_.merge({.reset = true, .foreign_statements = link_->take_saw_prepare() || was_lent_});
+    demotion_.note_reset();
   }
   link_->drop_notifications();
   attached_statement_.reset();
@@ -297,6 +345,8 @@ bool conversation::end_lease(bool reset_session) noexcept {
 void conversation::send_clean_up() {
   if (!owed_.any() || link_->is_sealed() || link_->is_lost()) return;
   queue_clean_up();
+  // A pooler keeps the backend from its other clients until the Sync.
+  if (is_pooled_) link_->seal();
   link_->flush();
 }
 

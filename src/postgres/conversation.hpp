@@ -1,6 +1,7 @@
 #pragma once
 
 #include "postgres/connection.hpp"
+#include "postgres/demotion_watch.hpp"
 #include "postgres/housekeeping.hpp"
 #include "postgres/request.hpp"
 #include "postgres/scope.hpp"
@@ -16,7 +17,9 @@ namespace copool::detail {
 
 struct opened_connection {
   std::unique_ptr<connection> link;
-  output_fixes after_reset;  // What its session's own defaults need.
+  session_defaults after_reset;
+  bool is_pooled = false;  // Each transaction may get another backend.
+  bool must_stay_writable = false;
 };
 
 // What successive holders say on one connection, and all that must be said around it. It does no
@@ -31,6 +34,11 @@ class conversation {
   // Takes a new connection. A holder who hasn't yet run anything doesn't notice.
   void attach(opened_connection fresh);
   [[nodiscard]] connection& link() noexcept { return *link_; }
+
+  [[nodiscard]] demotion_watch& demotion() noexcept { return demotion_; }
+  [[nodiscard]] bool is_idle_in_transaction() const noexcept {
+    return in_transaction() && !layout_ && !lent_ && !link_->is_lost();
+  }
 
   // The holder's side.
 
@@ -114,12 +122,14 @@ class conversation {
     std::size_t set_up = 0;
     std::size_t starts = 0;
     std::size_t level_count = 0;  // Steps from `starts` on that begin a level.
+    std::size_t local_count = 0;  // Steps after the first of those that make local settings.
     std::size_t statements = 0;
     std::size_t end = 0;  // Of the statements.
     std::optional<std::size_t> commits;
     std::shared_ptr<chain> chained;
     bool set_up_commits = false;  // The set-up is a transaction of its own.
     bool has_settings = false;
+    bool is_wrapped = false;  // In a BEGIN and a COMMIT that the holder didn't ask for.
     bool deallocates = false;
     bool is_awaited = true;
     bool is_complete = false;  // False: the request's statement is yet to be sent alone.
@@ -128,23 +138,29 @@ class conversation {
   };
 
   [[nodiscard]] bool in_transaction() const noexcept;
-  [[nodiscard]] bool would_end_transaction(const request& work) const noexcept;
+  [[nodiscard]] bool would_end_transaction(const request& work) const;
+  [[nodiscard]] bool controls_transaction() const noexcept;
+  [[nodiscard]] std::optional<error> check_pooled(const request& work) const;
   void reclaim() noexcept;
   void drop_attachment(bool cancel) noexcept;
   void discard_batch(bool cancel) noexcept;
   void queue_clean_up();
   void queue_set_up();
+  void queue_starts(const request& work);
   void queue_statements(const request& work);
   void lay_out(const request& work);
 
   void conclude_loss(reply& answer);
   void conclude_clean_up(const reply& answer, bool failed);
+  [[nodiscard]] bool should_move_to_primary(const reply& answer, const layout& sent) const noexcept;
   void conclude_request(reply& answer, const layout& sent);
   [[nodiscard]] std::optional<error> verdict(reply& answer, const layout& sent) const;
   void close_request(std::optional<error> failure);
 
   std::unique_ptr<connection> link_;
-  output_fixes after_reset_;
+  session_defaults after_reset_;
+  bool is_pooled_ = false;
+  demotion_watch demotion_;
   PGTransactionStatusType status_ = PQTRANS_IDLE;  // Once the clean-up in flight has run.
   clean_up owed_;
   clean_up in_flight_;

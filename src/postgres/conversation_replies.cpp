@@ -32,7 +32,13 @@ void conversation::conclude() {
 
   const bool clean_up_failed = answer.failure && (!sent || answer.succeeded < sent->set_up);
   conclude_clean_up(answer, clean_up_failed);
-  if (!sent || clean_up_failed) return;
+  if (clean_up_failed) return;
+  if (!owed_.reset) demotion_.check(*link_);
+  if (!sent) return;
+  if (should_move_to_primary(answer, *sent)) {
+    link_->give_up("the server has turned read-only");  // The request stays pending.
+    return;
+  }
   conclude_request(answer, *sent);
 
   // The cancel came too late. Its caller was told of a failure, so the work must not commit.
@@ -79,15 +85,25 @@ void conversation::conclude_clean_up(const reply& answer, bool failed) {
   if (status_ != PQTRANS_IDLE) owed_.rollback_depth = 0;
 }
 
+// A lease's first write was refused whole, so another server can have it instead.
+bool conversation::should_move_to_primary(const reply& answer, const layout& sent) const noexcept {
+  return demotion_.is_demoted() && answer.failure && answer.failure->sqlstate == "25006" &&
+         may_reconnect() && sent.is_awaited && !attachment_ &&
+         (sent.may_repeat || !levels_.empty());
+}
+
 void conversation::conclude_request(reply& answer, const layout& sent) {
   const std::size_t reached = answer.succeeded;
   const bool failed_early = answer.failure && reached < sent.statements;
-  if (reached < sent.starts && sent.set_up_commits && status_ != PQTRANS_IDLE) {
+  const bool in_own_transaction = sent.is_wrapped || (reached < sent.starts && sent.set_up_commits);
+  if (in_own_transaction && status_ != PQTRANS_IDLE) {
     owed_.merge({.rollback_depth = 0});
   }
   if (reached >= sent.starts) {
     settings_applied_ = settings_applied_ || sent.has_settings;
-    levels_.note_started(std::min(reached - sent.starts, sent.level_count));
+    const std::size_t steps = reached - sent.starts;
+    const std::size_t locals = steps > 0 ? std::min(steps - 1, sent.local_count) : 0;
+    levels_.note_started(std::min(steps - locals, sent.level_count));
   }
   holder_ran_ = holder_ran_ || levels_.has_started(0) || (!failed_early && sent.is_complete);
 

@@ -78,11 +78,16 @@ void output_fixes::cover(std::span<const owned_setting> settings) noexcept {
   }
 }
 
-void output_fixes::queue(connection& link) const {
-  if (date_style) link.queue({.sql = "SET DateStyle = ISO"});  // Keeps the order of day and month.
-  if (interval_style) link.queue({.sql = "SET IntervalStyle = postgres"});
-  if (encoding) link.queue({.sql = "SET client_encoding = UTF8"});
-  if (float_digits) link.queue({.sql = "SET extra_float_digits = 1"});
+void output_fixes::queue(connection& link, setting_scope scope) const {
+  const auto set = [&](const char* assignment) {
+    const std::string sql =
+        std::string{scope == setting_scope::session ? "SET " : "SET LOCAL "} + assignment;
+    link.queue({.sql = sql});
+  };
+  if (date_style) set("DateStyle = ISO");  // Keeps the order of day and month.
+  if (interval_style) set("IntervalStyle = postgres");
+  if (encoding) set("client_encoding = UTF8");
+  if (float_digits) set("extra_float_digits = 1");
 }
 
 }  // namespace copool::detail

@@ -4,6 +4,7 @@
 
 #include <span>
 #include <string>
+#include <vector>
 
 namespace copool::detail {
 
@@ -38,9 +39,20 @@ struct output_fixes {
   [[nodiscard]] bool any() const noexcept { return *this != output_fixes{}; }
   // Adds those that these settings may be about to disturb.
   void cover(std::span<const owned_setting> settings) noexcept;
-  void queue(connection& link) const;
+  void queue(connection& link, setting_scope scope = setting_scope::session) const;
 
   bool operator==(const output_fixes&) const = default;
+};
+
+// What a session must be told to be in the state in which each lease gets it.
+struct session_defaults {
+  std::vector<owned_setting> settings;  // Those that couldn't travel as start-up options.
+  output_fixes fixes;
+
+  void queue(connection& link) const {
+    queue_settings(link, settings, setting_scope::session);
+    fixes.queue(link);
+  }
 };
 
 }  // namespace copool::detail

@@ -42,4 +42,14 @@ expected<sql_facts> check_statement(const statement& work, request_mode mode) {
   return facts;
 }
 
+std::optional<error> check_for_pooler(const sql_facts& facts) {
+  if (facts.lasting_use == nullptr) return std::nullopt;
+  return refusal_of(
+      std::string{facts.lasting_use} +
+      " needs a session, which this base doesn't have behind its pooler. Use what ends with the "
+      "transaction (a request's settings, SET LOCAL, pg_advisory_xact_lock, ON COMMIT DROP), or a "
+      "base that connects directly. If the pooler is in session mode, set the base's pooler to "
+      "session");
+}
+
 }  // namespace copool::detail

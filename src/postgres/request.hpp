@@ -27,6 +27,9 @@ struct request {
   // In its mode: what is sent in place of statements. It takes the reply, whatever that is.
   std::shared_ptr<chain> chained{};
 
+  [[nodiscard]] bool is_pipelined() const noexcept {
+    return mode == request_mode::batch || mode == request_mode::stream;
+  }
   [[nodiscard]] bool needs_session() const noexcept {
     return !statements.empty() || sets_up || chained != nullptr;
   }
@@ -34,5 +37,8 @@ struct request {
 
 // Its facts, or why it must not be sent in this mode.
 [[nodiscard]] expected<sql_facts> check_statement(const statement& work, request_mode mode);
+
+// Why a statement can't run behind a transaction pooler, if so.
+[[nodiscard]] std::optional<error> check_for_pooler(const sql_facts& facts);
 
 }  // namespace copool::detail

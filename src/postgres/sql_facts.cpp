@@ -41,6 +41,21 @@ const char* session_use_of_command(sql_token first, statement_kind kind) noexcep
   return first.is("copy") ? "COPY" : nullptr;
 }
 
+// `rest` stands after the first token.
+bool command_outlasts_transaction(sql_token first, sql_scanner rest) noexcept {
+  sql_token next = rest.next();
+  if (first.is("set")) return !next.is_any({"local", "transaction", "constraints"});
+  if (first.is("prepare")) return !next.is("transaction");
+  if (!first.is("declare"))
+    return first.is_any({"reset", "discard", "load", "listen", "execute", "deallocate"});
+  for (; next && !next.is("for"); next = rest.next()) {
+    if (next.is("with") && rest.next().is("hold")) return true;
+  }
+  return false;
+}
+
+constexpr const char* temporary_object = "a temporary object";
+
 // The three latest tokens, the newest first.
 using trail = std::array<sql_token, 3>;
 
@@ -62,9 +77,17 @@ const char* session_use_at(const trail& seen, sql_scanner rest) noexcept {
   if (previous.is("update") && name.is("pg_settings")) return "a change of session settings";
   const bool creates = previous.is_any({"create", "replace", "local", "global"}) ||
                        (previous.is("into") && !earlier.is_any({"insert", "merge"}));
-  return name.is("pg_temp") || (creates && token.is_any({"temp", "temporary"}))
-             ? "a temporary object"
-             : nullptr;
+  return name.is("pg_temp") || (creates && token.is_any({"temp", "temporary"})) ? temporary_object
+                                                                                : nullptr;
+}
+
+// For a token at which a temporary object is named. `rest` stands after it.
+bool creates_lasting_object(const trail& seen, sql_scanner rest) noexcept {
+  if (unquoted(seen[0]).is("pg_temp") && !seen[2].is_any({"create", "replace"})) return false;
+  for (sql_token token = rest.next(); token; token = rest.next()) {
+    if (token.is("commit") && rest.next().is("drop")) return false;
+  }
+  return true;
 }
 
 // 'today' and '2024-01-01' are read once, at Parse, by that moment's clock and time zone.
@@ -88,6 +111,8 @@ sql_facts examine(std::string_view sql, std::size_t hash) noexcept {
   while (first.is(";")) first = scanner.next();
   facts.is_select = first.is_any({"select", "values", "table"});
   facts.session_use = session_use_of_command(first, facts.kind);
+  if (command_outlasts_transaction(first, scanner)) facts.lasting_use = facts.session_use;
+  bool judged_temporary = false;  // Once is enough, and more could take quadratic time.
   trail seen{first};
   while (const sql_token token = scanner.next()) {
     seen = {token, seen[0], seen[1]};
@@ -97,7 +122,11 @@ sql_facts examine(std::string_view sql, std::size_t hash) noexcept {
     facts.placeholders = std::max(facts.placeholders, number);
     facts.has_several = facts.has_several || (seen[1].is(";") && !token.is(";"));
     facts.has_time_literal = facts.has_time_literal || may_be_time_literal(text);
-    if (facts.session_use == nullptr) facts.session_use = session_use_at(seen, scanner);
+    const char* use = facts.lasting_use == nullptr ? session_use_at(seen, scanner) : nullptr;
+    if (facts.session_use == nullptr) facts.session_use = use;
+    const bool is_passing = use == temporary_object && (std::exchange(judged_temporary, true) ||
+                                                        !creates_lasting_object(seen, scanner));
+    if (use != nullptr && !is_passing) facts.lasting_use = use;
   }
   return facts;
 }
@@ -117,6 +146,13 @@ sql_facts facts_of(std::string_view sql) {
     facts = examine(sql, hash);
   }
   return facts;
+}
+
+sql_facts facts_of_script(std::string_view sql) {
+  for (const std::string_view each : split_script(sql)) {
+    if (const char* use = examine(each, 0).lasting_use) return {.lasting_use = use};
+  }
+  return {};
 }
 
 }  // namespace copool::detail

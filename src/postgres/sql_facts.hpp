@@ -18,6 +18,8 @@ struct sql_facts {
   bool has_time_literal = false;
   // What it would leave in the session or needs from it, for a message. Null if nothing.
   const char* session_use = nullptr;
+  // The same, but for what ends with a transaction.
+  const char* lasting_use = nullptr;
 
   [[nodiscard]] bool is_cacheable() const noexcept {
     return kind == statement_kind::plannable && !has_time_literal;
@@ -26,5 +28,7 @@ struct sql_facts {
 
 // Each thread remembers the texts that it has seen lately.
 [[nodiscard]] sql_facts facts_of(std::string_view sql);
+// Only `lasting_use` is filled in.
+[[nodiscard]] sql_facts facts_of_script(std::string_view sql);
 
 }  // namespace copool::detail

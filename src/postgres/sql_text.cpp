@@ -139,7 +139,8 @@ statement_kind classify(std::string_view sql) noexcept {
   return first.is("copy") ? classify_copy(scanner) : statement_kind::other;
 }
 
-bool script_ends_transaction(std::string_view sql) noexcept {
+std::vector<std::string_view> split_script(std::string_view sql) {
+  std::vector<std::string_view> statements;
   sql_scanner scanner{sql};
   bool in_function_body = false;  // Of BEGIN ATOMIC, which has an END of its own.
   sql_token previous{";"};
@@ -148,11 +149,21 @@ bool script_ends_transaction(std::string_view sql) noexcept {
     if (in_function_body) {
       in_function_body = !(token.is("end") && previous.is_any({";", "atomic"}));
     } else if (previous.is(";") && !token.is(";")) {
-      const auto offset = static_cast<std::size_t>(token.text().data() - sql.data());
-      if (ends_transaction(classify(sql.substr(offset)))) return true;
+      const std::string_view rest =
+          sql.substr(static_cast<std::size_t>(token.text().data() - sql.data()));
+      if (!statements.empty()) statements.back().remove_suffix(rest.size());
+      statements.push_back(rest);
     }
   }
-  return false;
+  return statements;
+}
+
+bool script_ends_transaction(std::string_view sql) {
+  return std::ranges::any_of(split_script(sql), ends_transaction, classify);
+}
+
+bool mentions(std::string_view text, std::string_view lower) noexcept {
+  return !std::ranges::search(text, lower, {}, to_lower).empty();
 }
 
 }  // namespace copool::detail

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <initializer_list>
 #include <string_view>
+#include <vector>
 
 namespace copool::detail {
 
@@ -54,6 +55,11 @@ enum class statement_kind : unsigned char {
 // By its first statement.
 [[nodiscard]] statement_kind classify(std::string_view sql) noexcept;
 
-[[nodiscard]] bool script_ends_transaction(std::string_view sql) noexcept;
+// Each runs up to the start of the next.
+[[nodiscard]] std::vector<std::string_view> split_script(std::string_view sql);
+[[nodiscard]] bool script_ends_transaction(std::string_view sql);
+
+// `lower` is in lower case; the text may be in any.
+[[nodiscard]] bool mentions(std::string_view text, std::string_view lower) noexcept;
 
 }  // namespace copool::detail

@@ -36,6 +36,9 @@ class statement_cache {
   [[nodiscard]] prepared_statement* find_or_add(std::string_view sql, std::size_t context,
                                                 std::span<const Oid> types);
 
+  // Before anything is added.
+  void turn_off() noexcept { capacity_ = 0; }
+
   void retire(prepared_statement& entry) noexcept;
   void retire_all() noexcept;
 

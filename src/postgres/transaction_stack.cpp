@@ -63,14 +63,16 @@ void transaction_stack::excuse(bool excused) noexcept {
   for (const auto& level : levels_) level->excuse(excused);
 }
 
-void transaction_stack::queue_starts(connection& link) const {
-  for (std::size_t depth = started_; depth < levels_.size(); ++depth) {
-    if (depth == 0) {
-      const std::string sql = begin_sql(options_);
-      link.queue({.sql = sql});
-    } else {
-      queue_savepoint(link, "SAVEPOINT", depth);
-    }
+bool transaction_stack::queue_begin(connection& link) const {
+  if (empty() || has_started(0)) return false;
+  const std::string sql = begin_sql(options_);
+  link.queue({.sql = sql});
+  return true;
+}
+
+void transaction_stack::queue_savepoints(connection& link) const {
+  for (std::size_t depth = std::max<std::size_t>(started_, 1); depth < levels_.size(); ++depth) {
+    queue_savepoint(link, "SAVEPOINT", depth);
   }
 }
 

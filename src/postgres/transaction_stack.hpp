@@ -27,7 +27,9 @@ class transaction_stack {
   void pop_to(std::size_t depth, scope::fate fate) noexcept;
   void excuse(bool excused) noexcept;
 
-  void queue_starts(connection& link) const;
+  // The first says whether it had to.
+  [[nodiscard]] bool queue_begin(connection& link) const;
+  void queue_savepoints(connection& link) const;
   void note_started(std::size_t count) noexcept { started_ += count; }
   static void queue_commit(connection& link, std::size_t depth);
   static void queue_rollback(connection& link, std::size_t depth);

@@ -65,18 +65,18 @@ class fake_base : private chores {
               {.wake_caretaker = [this] { woken_ = true; },
                .dispose = [this](slot& orphan) { disposed.push_back(&orphan); },
                .refuse_closed = [] { return because(errc::pool_closed); }}},
-        keeps{lends, *this, origin, seed} {
+        keeps{lends, wanted, *this, origin, seed} {
     lends.visits().visit_now();
   }
   virtual ~fake_base() = default;
 
-  const rules limits;
+  rules limits;
   instant now = origin;
   lender lends;
   caretaker keeps;
 
   std::deque<slot*> opening, pinging, closing;
-  std::vector<slot*> cut, disposed, long_holds;
+  std::vector<slot*> cut, dismissed, disposed, long_holds;
   std::vector<std::uint64_t> overflow_warnings;
   const slot* expendable = nullptr;
   instant follow_up_at = never;
@@ -121,6 +121,10 @@ class fake_base : private chores {
       while (!pinging.empty()) finish_ping();
       while (!closing.empty()) finish_close();
     }
+  }
+  void change(const rules& wanted) {
+    limits = wanted;
+    keeps.change(wanted, now);
   }
   void close(duration grace) {
     lends.close();
@@ -186,6 +190,7 @@ class fake_base : private chores {
   [[nodiscard]] bool is_expendable(const slot& owned) const override {
     return &owned == expendable;
   }
+  void dismiss(slot& owned) override { dismissed.push_back(&owned); }
   void cut_off(slot& owned) override { cut.push_back(&owned); }
   instant follow_up(slot&, instant time) override {
     return time < follow_up_at ? follow_up_at : never;

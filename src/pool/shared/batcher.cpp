@@ -44,12 +44,6 @@ net::any_io_executor make_own_strand(const net::any_io_executor& executor) {
   return net::make_strand(executor);
 }
 
-acquire_request request_for_lease(connection_set& set, std::chrono::milliseconds timeout) {
-  acquire_request request{{&set, {}}};
-  static_cast<void>(request.take({.label = lease_label, .timeout = timeout}));
-  return request;
-}
-
 }  // namespace
 
 batcher::batcher(base& target, const net::any_io_executor& executor, const void* loop)
@@ -84,7 +78,8 @@ std::shared_ptr<batcher> batcher::of_this_thread(base& target, const net::any_io
   return made;
 }
 
-void batcher::submit(std::shared_ptr<call> added, call::handler caller, base& target) {
+void batcher::submit(std::shared_ptr<call> added, call::handler caller) {
+  base& target = added->target();
   const net::any_io_executor executor = caller.get_executor();
   const loop_of_executor loop{executor};
   const bool is_direct =
@@ -93,9 +88,8 @@ void batcher::submit(std::shared_ptr<call> added, call::handler caller, base& ta
       is_direct ? nullptr : of_this_thread(target, executor, loop.context);
   batcher& own = is_direct ? *delivering : *found;
 
-  added->arrived = target.pooled.is_traced() ? precise_now() : coarse_now();
-  added->queue_deadline = added->arrived + coarse_lag() +
-                          (added->options ? added->options->timeout() : added->origin.timeout());
+  added->arrived = target.pool.is_timed() ? precise_now() : coarse_now();
+  added->queue_deadline = added->arrived + coarse_lag() + added->queue_timeout();
   if (auto cancellation = caller.get_cancellation_slot(); cancellation.is_connected()) {
     cancellation.assign(
         [waiting = added.get(), owner = own.weak_from_this()](net::cancellation_type) {
@@ -144,17 +138,17 @@ void batcher::empty_inbox() {
 }
 
 void batcher::enqueue(pending_call added) {
-  if (queue_.size() < base_.config.max_shared_queue) {
+  if (queue_.size() < base_.terms.max_shared_queue.get()) {
     queue_.push(std::move(added));
   } else {
-    added->answer_later(queue_full(base_.config));
+    added->answer_later(queue_full(base_));
   }
 }
 
 std::size_t batcher::fair_share() const noexcept {
   const std::size_t rivals =
       std::max<std::size_t>(base_.shared_pace.batchers.load(std::memory_order_relaxed), 1);
-  return std::max<std::size_t>((base_.config.size + rivals - 1) / rivals, 1);
+  return std::max<std::size_t>((base_.terms.size.get() + rivals - 1) / rivals, 1);
 }
 
 // Sees to it that what is queued will be sent or will time out, and that nothing else is awaited.
@@ -206,7 +200,7 @@ net::awaitable<void> batcher::drive(lease conn) {
   const std::unique_ptr<flight, decltype(unlist)> listed{&trip, unlist};
 
   const lender& lends = base_.pooled.lends();
-  const duration warning = bounded(base_.config.hold_warning);
+  const duration warning = base_.terms.hold_warning.get();
   const instant return_at =
       coarse_now() + (warning == 0s ? longest_hold : std::min(longest_hold, warning / 2));
   for (bool stays = true; stays && !queue_.empty();) {
@@ -220,8 +214,8 @@ net::awaitable<void> batcher::drive(lease conn) {
       if (trip.has_calls()) dispatch();  // What the callers have just added needn't wait for those.
     } while (trip.has_calls());
     empty_inbox();
-    stays = stays && !lends.has_waiters() && !lends.is_closed() && drivers_ <= fair_share() &&
-            coarse_now() < return_at;
+    stays = stays && !lends.has_waiters() && !lends.is_closed() && !lends.owes_one() &&
+            !trip.is_retiring() && drivers_ <= fair_share() && coarse_now() < return_at;
   }
   conn.release();
 }
@@ -239,20 +233,21 @@ void batcher::deliver(flight::answers& answered) noexcept {
 void batcher::wait_in_line() {
   in_line_until_ = queue_.earliest_deadline();
   const auto timeout = std::chrono::ceil<std::chrono::milliseconds>(in_line_until_ - precise_now());
-  net::co_spawn(strand_, acquire<nothrow>(request_for_lease(base_.pooled, timeout)),
-                net::bind_cancellation_slot(
-                    leave_line_.slot(), [self = shared_from_this()](const std::exception_ptr& left,
-                                                                    expected<lease> conn) {
-                      self->in_line_until_ = {};
-                      if (conn.code() == errc::acquire_timeout) {
-                        self->expire(conn.error(), precise_now());
-                      } else if (!conn && conn.code() != net::error::operation_aborted) {
-                        self->expire(conn.error(), never);
-                      } else if (conn && !left) {
-                        self->start_driver(*std::move(conn));
-                      }
-                      self->dispatch();
-                    }));
+  net::co_spawn(
+      strand_, acquire<nothrow>(acquire_request::of_pool(base_.pooled, lease_label, timeout)),
+      net::bind_cancellation_slot(
+          leave_line_.slot(),
+          [self = shared_from_this()](const std::exception_ptr& left, expected<lease> conn) {
+            self->in_line_until_ = {};
+            if (conn.code() == errc::acquire_timeout) {
+              self->expire(conn.error(), precise_now());
+            } else if (!conn && conn.code() != net::error::operation_aborted) {
+              self->expire(conn.error(), never);
+            } else if (conn && !left) {
+              self->start_driver(*std::move(conn));
+            }
+            self->dispatch();
+          }));
 }
 
 void batcher::start_ticking() {
@@ -265,14 +260,18 @@ void batcher::start_ticking() {
     // While it waits in line, that wait's own time-out has a better message.
     if (self->queue_.earliest_deadline() <= now &&
         (self->in_line_until_ == instant{} || self->in_line_until_ > now)) {
-      self->expire(queued_too_long(self->base_.config), now);
+      self->expire(queued_too_long(self->base_), now);
     }
     self->dispatch();
   });
 }
 
 void batcher::expire(const error& why, instant now) {
-  for (const pending_call& each : queue_.take_expired(now)) each->answer_later(why);
+  for (const pending_call& each : queue_.take_expired(now)) {
+    if (why.code() == errc::acquire_timeout && !each->is_settled())
+      each->origin.note_timeout(each->label());
+    each->answer_later(why);
+  }
 }
 
 }  // namespace copool::detail

@@ -23,7 +23,7 @@ namespace copool::detail {
 class batcher : public std::enable_shared_from_this<batcher> {
  public:
   // Suspends the caller until the call is answered or cancelled.
-  static void submit(std::shared_ptr<call> added, call::handler caller, base& target);
+  static void submit(std::shared_ptr<call> added, call::handler caller);
 
   batcher(base& target, const net::any_io_executor& executor, const void* loop);
   batcher(const batcher&) = delete;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "pool/acquire.hpp"
+#include "pool/fleet/routing.hpp"
 #include "pool/suspended_frames.hpp"
 #include "postgres/sql_facts.hpp"
 
@@ -52,12 +53,22 @@ class call {
   std::shared_ptr<pool_state>
       kept_pool;  // Once it is to run alone, for the caller to come back to.
 
+  [[nodiscard]] base& target() const noexcept { return origin.set().owner(); }
+  // Empty: its caller's place.
+  [[nodiscard]] std::string_view label() const noexcept {
+    return options ? options->label() : std::string_view{};
+  }
+  [[nodiscard]] duration queue_timeout() const noexcept {
+    const duration whole = options ? options->timeout() : origin.timeout();
+    const bool is_redirected = options && &options->set() != &origin.set();
+    return is_redirected ? replica_timeout(target(), whole) : whole;
+  }
   [[nodiscard]] std::span<const owned_setting> settings() const noexcept {
     return options ? options->settings() : std::span<const owned_setting>{};
   }
   // 0: none.
   [[nodiscard]] std::chrono::milliseconds run_timeout() const noexcept {
-    return work.timeout.value_or(origin.set().config().query_timeout);
+    return work.timeout.value_or(target().terms.query_timeout.get());
   }
 
   // `plain` is the caller's loop, if its executor is no strand.

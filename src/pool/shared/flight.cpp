@@ -22,21 +22,6 @@ constexpr duration cancel_grace = 15ms;
 // How often a call goes again for a reason of its own.
 constexpr unsigned most_attempts = 4;
 
-void trace(const call& ended, const expected<result>& outcome, instant sent_at) {
-  const connection_set& set = ended.origin.set();
-  std::string label{ended.options ? ended.options->label() : ""};
-  if (label.empty()) label = holder_card::default_label(ended.origin.caller);
-  set.pool().trace({.base = set.config().name,
-                    .label = label,
-                    .session = ended.options ? ended.options->session_id() : "",
-                    .sql = ended.work.text,
-                    .wait = sent_at - ended.arrived,
-                    .duration = precise_now() - sent_at,
-                    .rows = outcome ? outcome->affected_rows() : 0,
-                    .sqlstate = outcome ? std::string_view{} : outcome.error().sqlstate(),
-                    .error = outcome.code()});
-}
-
 }  // namespace
 
 void flight::board(std::deque<pending_call> calls) noexcept {
@@ -78,9 +63,10 @@ net::awaitable<bool> flight::fly() {
   bool usable = true;
   if (chain_->size() > 0) {
     const expected<progress> ended = co_await await_reply(mine);
-    usable = ended && !chain_->loss();
+    ended_at_ = precise_now();
+    usable = ended && !chain_->loss() && !mine.talk().demotion().is_demoted();
     if (ended) {
-      const duration time = precise_now() - sent_at_ - mine.talk().link().round_trip;
+      const duration time = ended_at_ - sent_at_ - mine.talk().link().round_trip;
       pace_.note_batch(load_, time);
       if (chain_->size() == 1 && usable) pace_.note_run(calls_.front()->hash, time);
       sort_out();
@@ -134,14 +120,39 @@ void flight::time_out_overdue(instant now) {
   for (const pending_call& each : calls_) {
     if (each->run_deadline > now || each->is_settled()) continue;
     const expected<result> late = past_deadline();
-    if (each->origin.set().is_traced()) trace(*each, late, sent_at_);
+    ended_at_ = now;
+    record(*each, late);
     each->answer_later(late.error());
   }
 }
 
+// The lease is the pool's own, so its meter is free for this even from outside the gate.
+void flight::record(const call& ended, const expected<result>& outcome) {
+  pool_state& pool = ended.target().pool;
+  if (!pool.is_timed() || ended.is_settled()) return;
+  const duration wait = sent_at_ - ended.arrived;
+  const duration time = ended_at_ - sent_at_;
+  if (pool.measures().is_on()) {
+    tally& figures = access_.target->meter.of(ended.origin.caller, ended.label());
+    figures.wait.add(wait);
+    figures.statement.add(time);
+  }
+  if (!pool.is_traced()) return;
+  const std::string place =
+      ended.label().empty() ? holder_card::default_label(ended.origin.caller) : "";
+  pool.trace({.base = ended.target().name,
+              .label = place.empty() ? ended.label() : place,
+              .session = ended.options ? ended.options->session_id() : "",
+              .sql = ended.work.text,
+              .wait = wait,
+              .duration = time,
+              .rows = outcome ? outcome->affected_rows() : 0,
+              .sqlstate = outcome ? std::string_view{} : outcome.error().sqlstate(),
+              .error = outcome.code()});
+}
+
 void flight::answer_first(expected<result> outcome) {
-  const call& first = *calls_.front();
-  if (first.origin.set().is_traced() && !first.is_settled()) trace(first, outcome, sent_at_);
+  record(*calls_.front(), outcome);
   answered_.emplace_back(std::move(calls_.front()), std::move(outcome));
   calls_.pop_front();
 }
@@ -192,9 +203,10 @@ void flight::sort_out_failure(const diagnostics& report) {
   pace_.note_failure(load_, chain_->completed());
   if (chain_->had_stale_plan() && ++failed.attempts < most_attempts) return;
   // An earlier statement can make its transaction read-only, and a chain passes that on.
-  const bool maybe_inherited =
-      report.sqlstate == "25006" && !failed.read_only && chain_->completed() > 0;
-  if (chain_->had_stale_plan() || maybe_inherited) {
+  const bool may_write_elsewhere =
+      report.sqlstate == "25006" && !failed.read_only &&
+      (chain_->completed() > 0 || access_.target->talk.demotion().is_demoted());
+  if (chain_->had_stale_plan() || may_write_elsewhere) {
     set_first_aside();
   } else {
     answer_first(sql_error(report));

@@ -25,6 +25,9 @@ class flight {
 
   void board(std::deque<pending_call> calls) noexcept;
   [[nodiscard]] bool has_calls() const noexcept { return !calls_.empty(); }
+  [[nodiscard]] bool is_retiring() const noexcept {
+    return access_.target->state().has(mark::retiring);
+  }
   // One batch. False if the connection is of no more use.
   net::awaitable<bool> fly();
   // Stops the batch on the server if nobody waits for it any longer.
@@ -44,6 +47,7 @@ class flight {
   void sort_out_failure(const diagnostics& report);
   void sort_out_loss(const diagnostics& cause, std::size_t unanswered, bool was_sent);
   void note_stall(std::size_t text);
+  void record(const call& ended, const expected<result>& outcome);
   void answer_first(expected<result> outcome);
   void set_first_aside();
   void release_set_aside();
@@ -61,6 +65,7 @@ class flight {
   pace::load load_;
   turn* in_flight_ = nullptr;
   instant sent_at_;
+  instant ended_at_;
   instant stop_at_;
   bool was_stopped_ = false;
 };

@@ -2,6 +2,7 @@
 
 #include "keeper/clock.hpp"
 #include "pool/base.hpp"
+#include "pool/fleet/routing.hpp"
 #include "pool/messages.hpp"
 #include "pool/pool_state.hpp"
 #include "pool/shared/batcher.hpp"
@@ -15,6 +16,18 @@
 
 namespace copool::detail {
 namespace {
+
+// Adds one to a count for as long as it lives.
+struct counted_in {
+  explicit counted_in(std::atomic<std::size_t>& all) noexcept
+      : count{all}, ahead{all.fetch_add(1, std::memory_order_relaxed)} {}
+  counted_in(const counted_in&) = delete;
+  counted_in& operator=(const counted_in&) = delete;
+  ~counted_in() { count.fetch_sub(1, std::memory_order_relaxed); }
+
+  std::atomic<std::size_t>& count;
+  const std::size_t ahead;
+};
 
 task<result> run_on(lease& conn, const call& alone) {
   statement work = alone.work;
@@ -33,24 +46,22 @@ task<result> run_on(lease& conn, const call& alone) {
   co_return rows;
 }
 
-task<lease> acquire_alone(const call& alone, base& target) {
-  std::atomic<std::size_t>& waiting = target.shared_pace.waiting_alone;
-  const auto leave = [](std::atomic<std::size_t>* count) {
-    count->fetch_sub(1, std::memory_order_relaxed);
-  };
-  const std::unique_ptr<std::atomic<std::size_t>, decltype(leave)> counted{&waiting, leave};
-  if (waiting.fetch_add(1, std::memory_order_relaxed) >= target.config.max_shared_queue) {
-    co_return queue_full(target.config);
-  }
-  acquire_request request = alone.options ? *alone.options : acquire_request{alone.origin};
+task<lease> acquire_alone(const call& alone) {
+  base& target = alone.target();
+  const counted_in waiting{target.shared_pace.waiting_alone};
+  if (waiting.ahead >= target.terms.max_shared_queue.get()) co_return queue_full(target);
+  acquire_request request = alone.options
+                                ? alone.options->redirected(target.pooled, alone.queue_timeout())
+                                : acquire_request{alone.origin};
   co_return co_await acquire<nothrow>(std::move(request));
 }
 
-task<result> run_alone(std::shared_ptr<call> alone, base& target) {
+task<result> run_alone(std::shared_ptr<call> alone) {
+  base& target = alone->target();
   constexpr unsigned most_attempts = 3;
   if (!alone->kept_pool) alone->kept_pool = target.pool.shared_from_this();
   for (unsigned attempt = 1;; ++attempt) {
-    expected<lease> conn = co_await acquire_alone(*alone, target);
+    expected<lease> conn = co_await acquire_alone(*alone);
     if (!conn) co_return conn.error();
     conversation& talk = ticket_of(*conn).target->talk;
     talk.insist_on_reset();
@@ -63,21 +74,44 @@ task<result> run_alone(std::shared_ptr<call> alone, base& target) {
 
 // Not a task under deliver(), since Asio recycles only two frames.
 template <form Form>
-operation<Form, result> run_batched(std::shared_ptr<call> added, base& target) {
+operation<Form, result> run_batched(std::shared_ptr<call> added) {
   added->frames.operation = &added;
   co_await net::async_initiate<const net::use_awaitable_t<>&, void()>(
-      [&](call::handler caller) { batcher::submit(added, std::move(caller), target); },
-      net::use_awaitable);
-  if (!added->outcome()) co_return co_await deliver<Form>(run_alone(std::move(added), target));
+      [&](call::handler caller) { batcher::submit(added, std::move(caller)); }, net::use_awaitable);
+  if (!added->outcome()) co_return co_await deliver<Form>(run_alone(std::move(added)));
   co_return in_form<Form>(*std::move(added->outcome()));
 }
 
 template <form Form>
-operation<Form, result> start_batched(std::shared_ptr<call> added, base& target) {
+operation<Form, result> start_batched(std::shared_ptr<call> added) {
   suspended_frames& frames = added->frames;
-  operation<Form, result> pending = run_batched<Form>(std::move(added), target);
+  operation<Form, result> pending = run_batched<Form>(std::move(added));
   frames.caller = &pending;  // It is returned in place, into the frame that awaits it.
   return pending;
+}
+
+template <form Form>
+operation<Form, result> start_call(std::shared_ptr<call> made, const sql_facts& facts) {
+  base& target = made->target();
+  output_fixes disturbed;
+  disturbed.cover(made->settings());
+  const bool is_batched = facts.kind == statement_kind::plannable && !disturbed.any() &&
+                          !target.shared_pace.is_slow(facts.hash) &&
+                          !target.pooled.lends().is_closed();
+  if (!is_batched) return deliver<Form>(run_alone(std::move(made)));
+  return start_batched<Form>(std::move(made));
+}
+
+task<result> read_by_way_of_replica(std::shared_ptr<call> first, sql_facts facts, base& primary) {
+  base& replica = first->target();
+  const std::shared_ptr<pool_state> kept = replica.pool.shared_from_this();
+  const counted_in under_way{replica.as_replica.shared_reads};
+  expected<result> rows = co_await start_call<nothrow>(first, facts);
+  if (rows || !falls_back(replica, rows.error())) co_return rows;
+  auto second =
+      std::make_shared<call>(statement{first->work}, true, facts,
+                             plain_request{&primary.pooled, first->origin.caller}, first->options);
+  co_return co_await start_call<nothrow>(std::move(second), facts);
 }
 
 }  // namespace
@@ -92,15 +126,12 @@ operation<Form, result> shared_base::start(detail::statement&& work, bool read_o
   if (!facts) return detail::deliver<Form>(detail::fail_with<result>(facts.error()));
 
   work.cached = work.cached && facts->is_cacheable();
-  auto made = std::make_shared<detail::call>(
-      std::move(work), read_only, *facts, detail::plain_request{&base_->pooled, caller_}, options_);
-  detail::output_fixes disturbed;
-  disturbed.cover(made->settings());
-  const bool is_batched = facts->kind == detail::statement_kind::plannable && !disturbed.any() &&
-                          !base_->shared_pace.is_slow(facts->hash) &&
-                          !base_->pooled.lends().is_closed();
-  if (!is_batched) return detail::deliver<Form>(detail::run_alone(std::move(made), *base_));
-  return detail::start_batched<Form>(std::move(made), *base_);
+  const bool accepts_replica = read_only && options_ && options_->accepts_replica();
+  detail::base* replica = accepts_replica ? detail::choose_replica(*base_) : nullptr;
+  const detail::plain_request origin{&(replica != nullptr ? replica : base_)->pooled, caller_};
+  auto made = std::make_shared<detail::call>(std::move(work), read_only, *facts, origin, options_);
+  if (replica == nullptr) return detail::start_call<Form>(std::move(made), *facts);
+  return detail::deliver<Form>(detail::read_by_way_of_replica(std::move(made), *facts, *base_));
 }
 
 template operation<throwing, result> shared_base::start<throwing>(detail::statement&&, bool) const;

@@ -1,0 +1,116 @@
+#include "pool/fleet/connector.hpp"
+
+#include "keeper/clock.hpp"
+#include "pool/base.hpp"
+#include "pool/pool_state.hpp"
+#include "pool/session.hpp"
+
+#include <exception>
+#include <future>
+#include <stdexcept>
+#include <utility>
+
+namespace copool::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A read-only connection to a base that took writes is a stopgap, while its name may be moving.
+constexpr duration stopgap_lifetime = 1s;
+// Each takes a thread, for as long as it hangs.
+constexpr std::size_t most_password_calls = 64;
+
+// On a thread of its own, so that a provider that hangs costs no slot.
+std::string ask_for_password(const std::shared_ptr<const base_plan>& plan, pool_state& pool) {
+  if (plan->password_calls.fetch_add(1, std::memory_order_relaxed) >= most_password_calls) {
+    plan->password_calls.fetch_sub(1, std::memory_order_relaxed);
+    throw std::runtime_error{"earlier calls of the password callback have not returned"};
+  }
+  using reply = std::pair<bool, std::string>;  // Whether the text is a password or a failure.
+  const auto call = std::make_shared<std::packaged_task<reply()>>([plan] {
+    reply given{false, "it threw"};
+    try {
+      given = {true, plan->config.password()};
+    } catch (const std::exception& failure) {
+      given.second = failure.what();
+    } catch (...) {  // NOLINT(bugprone-empty-catch): the reply says so.
+    }
+    plan->password_calls.fetch_sub(1, std::memory_order_relaxed);
+    return given;
+  });
+  std::future<reply> answer = call->get_future();
+  pool.errand_threads().run([call] { (*call)(); });
+
+  const instant deadline = precise_now() + plan->parameters.timeout();
+  while (answer.wait_for(20ms) != std::future_status::ready) {
+    if (pool.is_closing() || precise_now() >= deadline)
+      throw std::runtime_error{"the password callback did not return in time"};
+  }
+  auto [is_password, text] = answer.get();
+  if (!is_password) throw std::runtime_error{"the password callback failed: " + text};
+  return std::move(text);
+}
+
+}  // namespace
+
+bool connector::wants_primary() const noexcept {
+  const std::string& kind = base_.plan->parameters.wanted_kind();
+  return base_.plan->replica_of.empty() &&
+         (kind.empty() || kind == "read-write" || kind == "primary");
+}
+
+std::function<connect_outcome()> connector::prepare() const {
+  const dial_order order{.parameters = base_.plan->parameters,
+                         .password = {},
+                         .favourite = known_ ? std::optional{known_->favourite} : std::nullopt,
+                         .wants_primary = wants_primary(),
+                         .stop = base_.pool.closing_descriptor()};
+  return [order, plan = base_.plan, &pool = base_.pool]() -> connect_outcome {
+    try {
+      dial_order complete = order;
+      if (plan->config.password) complete.password = ask_for_password(plan, pool);
+      return open_connection(plan->config, complete);
+    } catch (const std::exception& failure) {
+      return failed_connect(failure.what(), false);
+    }
+  };
+}
+
+void connector::announce(std::string message) const noexcept {
+  base_.raise(
+      {.kind = event_kind::failover, .message = std::move(message), .severity = severity::warning});
+}
+
+void connector::note_success(session& opened, const server_facts& server) {
+  successes.add(1);
+  // It may have been begun before a change or a failover, and then shows nothing of the present.
+  if (opened.state().has(mark::retiring)) return;
+  base_.pool.members().check_capacity(base_, server);
+  if (!known_) known_ = std::make_unique<memory>();
+  known_->favourite = server.place;
+  if (!wants_primary()) return;
+
+  const std::optional<server_facts>& before = known_->primary;
+  if (!server.is_writable) {
+    if (before) opened.set.keeps().retire_by(opened, precise_now() + stopgap_lifetime);
+    return;
+  }
+  if (before && before->place != server.place && before->started_at != server.started_at) {
+    announce("writes now go to " + server.place.key() + ", and connections to " +
+             before->place.key() + " are being closed");
+    base_.retire_connections(&opened);
+  }
+  known_->primary = server;
+  known_->is_demoted = false;
+}
+
+void connector::note_demotion(const session& witness) {
+  // Another witness has been heard already.
+  if (const slot_state seen = witness.state(); !seen.is_open() || seen.has(mark::retiring)) return;
+  if (known_ && !std::exchange(known_->is_demoted, true)) {
+    announce("the server has turned read-only, so its connections are being replaced");
+  }
+  base_.retire_connections();
+}
+
+}  // namespace copool::detail

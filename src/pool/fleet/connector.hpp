@@ -1,0 +1,46 @@
+#pragma once
+
+#include "core/live.hpp"
+#include "postgres/opening.hpp"
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+namespace copool::detail {
+
+class base;
+class session;
+
+// Makes a base's connections, and follows its primary from one server to another. It belongs to
+// the keeper's thread.
+class connector {
+ public:
+  explicit connector(base& owner) noexcept : base_{owner} {}
+
+  // Returns the part that blocks, which doesn't throw.
+  [[nodiscard]] std::function<connect_outcome()> prepare() const;
+  void note_success(session& opened, const server_facts& server);
+  void note_failure() noexcept { failures.add(1); }
+  // The server has made a connection read-only.
+  void note_demotion(const session& witness);
+  void forget_server() noexcept { known_.reset(); }
+
+  live<std::uint64_t> successes;
+  live<std::uint64_t> failures;
+
+ private:
+  struct memory {
+    host_entry favourite;
+    std::optional<server_facts> primary;  // The last that took writes.
+    bool is_demoted = false;
+  };
+
+  [[nodiscard]] bool wants_primary() const noexcept;
+  void announce(std::string message) const noexcept;
+
+  base& base_;
+  std::unique_ptr<memory> known_;
+};
+
+}  // namespace copool::detail

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "core/time.hpp"
+
+namespace copool::detail {
+
+class base;
+
+// Has the replica's health and lag checked, until nobody has wanted it for a while. From any
+// thread.
+void keep_watching(base& replica, instant now) noexcept;
+
+}  // namespace copool::detail

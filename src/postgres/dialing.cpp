@@ -1,0 +1,256 @@
+#include "postgres/dialing.hpp"
+
+#include "postgres/diagnostics.hpp"
+#include "postgres/patience.hpp"
+
+#include <netdb.h>
+
+#include <algorithm>
+#include <array>
+#include <deque>
+#include <map>
+#include <memory>
+#include <random>
+#include <utility>
+#include <vector>
+
+namespace copool::detail {
+namespace {
+
+using moment = std::chrono::steady_clock::time_point;
+
+// When no address has said anything for this long, the next is tried beside them.
+constexpr std::chrono::milliseconds head_start{400};
+
+// libpq gives the server's codes only in its text, once for each TLS mode it tried.
+connect_failure explain(PGconn* conn) {
+  std::string message = single_line(PQerrorMessage(conn));
+  std::string sqlstate;
+  for (std::size_t at = message.find(":  "); at != std::string::npos;
+       at = message.find(":  ", at + 1)) {
+    const std::string code = message.substr(at + 3, 6);
+    const bool is_code = code.find_first_not_of("0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") == 5;
+    if (is_code && code.back() == ':' && (sqlstate.empty() || is_transient(code.substr(0, 5)))) {
+      sqlstate = code.substr(0, 5);
+    }
+  }
+  const auto says = [&](std::string_view text) { return message.find(text) != std::string::npos; };
+  // PgBouncer has one code for all its refusals.
+  const bool pooler_is_waiting = says("no more connections allowed") ||
+                                 says("server login has been failing") ||
+                                 says("cannot connect to server") || says("_timeout");
+  const bool permanent =
+      sqlstate.empty()
+          ? PQconnectionNeedsPassword(conn) == 1 || says("certificate") || says("was required")
+          : !is_transient(sqlstate) && !(sqlstate == "08P01" && pooler_is_waiting);
+  if (says("unsupported startup parameter")) message.append(": ").append(settings_need_a_session);
+  return failed_connect(message, permanent, {.sqlstate = sqlstate, .message = message});
+}
+
+bool needs_look_up(const host_entry& host) noexcept {
+  return host.address.empty() && !host.name.empty() && !host.name.starts_with('/') &&
+         !host.name.starts_with('@');
+}
+
+// One entry for each of its addresses, or why there is none.
+std::variant<std::vector<host_entry>, std::string> look_up(const host_entry& host) {
+  addrinfo hints{};
+  hints.ai_socktype = SOCK_STREAM;
+  addrinfo* first = nullptr;
+  if (const int code = ::getaddrinfo(host.name.c_str(), nullptr, &hints, &first); code != 0) {
+    return "could not look up the host \"" + host.name + "\": " + ::gai_strerror(code);
+  }
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owned{first, ::freeaddrinfo};
+  std::vector<host_entry> found;
+  for (const addrinfo* each = first; each != nullptr; each = each->ai_next) {
+    std::array<char, NI_MAXHOST> text{};
+    ::getnameinfo(each->ai_addr, each->ai_addrlen, text.data(), text.size(), nullptr, 0,
+                  NI_NUMERICHOST);
+    const host_entry entry{.name = host.name, .address = text.data(), .port = host.port};
+    if (std::ranges::find(found, entry) == found.end()) found.push_back(entry);
+  }
+  return found;
+}
+
+// One pass over the addresses, for one kind of server. Each has a deadline of its own. Silent ones
+// stay in the race, since they may only be slow, and meanwhile those that said no are asked again,
+// since one may have been promoted.
+class race {
+ public:
+  race(const dial_order& order, const std::vector<host_entry>& hosts, std::string_view kind)
+      : order_{order}, kind_{kind}, untried_{hosts.begin(), hosts.end()} {}
+
+  std::variant<answered_call, connect_failure> run() {
+    while (!untried_.empty() || !attempts_.empty()) {
+      if (attempts_.empty() || now() >= next_start_) start_next();
+      if (!attempts_.empty() && !wait()) return failed_connect("the pool is closing", false);
+      for (attempt& each : attempts_) {
+        if (each.state == PGRES_POLLING_OK)
+          return answered_call{std::move(each.handle), std::move(each.server)};
+        if (auto hopeless = take_note(each)) return *std::move(hopeless);
+      }
+      std::erase_if(attempts_, [](const attempt& each) { return !each.handle; });
+    }
+    std::string all;
+    for (const auto& [server, cause] : causes_) all += (all.empty() ? "" : "; ") + cause;
+    return failed_connect(all, false, {.sqlstate = sqlstate_, .message = all});
+  }
+
+ private:
+  struct attempt {
+    host_entry server;
+    connection_handle handle;
+    PostgresPollingStatusType state;
+    moment deadline;
+  };
+
+  static moment now() noexcept { return std::chrono::steady_clock::now(); }
+
+  void start_next() {
+    next_start_ = now() + head_start;
+    if (untried_.empty() && now() < last_repeat_) untried_.swap(refused_);
+    if (untried_.empty()) return;
+    const host_entry next = untried_.front();
+    untried_.pop_front();
+    if (!needs_look_up(next)) {
+      start(next);
+      return;
+    }
+    next_start_ = {};
+    auto found = look_up(next);
+    if (auto* addresses = std::get_if<0>(&found)) {
+      std::ranges::stable_partition(*addresses,
+                                    [&](auto& each) { return each == order_.favourite; });
+      untried_.insert(untried_.begin(), addresses->begin(), addresses->end());
+    } else {
+      causes_[next.key()] = std::get<1>(found);
+    }
+  }
+
+  void start(const host_entry& server) {
+    std::vector<connect_parameters::parameter> parameters = order_.parameters.all();
+    const auto replace = [&](const char* keyword, std::string_view value) {
+      std::erase_if(parameters, [&](const auto& each) { return each.keyword == keyword; });
+      parameters.push_back({keyword, std::string{value}});
+    };
+    replace("host", server.name);
+    replace("hostaddr", server.address);
+    replace("port", server.port);
+    replace("target_session_attrs", kind_);
+    if (order_.password) replace("password", *order_.password);
+
+    connection_handle handle = start_connecting(parameters);
+    PQsetErrorVerbosity(handle.get(), PQERRORS_VERBOSE);
+    PQsetNoticeReceiver(handle.get(), [](void*, const PGresult*) {}, nullptr);
+    const bool failed = PQstatus(handle.get()) == CONNECTION_BAD;
+    attempts_.push_back({.server = server,
+                         .handle = std::move(handle),
+                         .state = failed ? PGRES_POLLING_FAILED : PGRES_POLLING_WRITING,
+                         .deadline = now() + order_.parameters.timeout()});
+  }
+
+  // Moves on those that can. False if it is told to stop.
+  bool wait() {
+    patience limit{.deadline = next_start_, .stop = order_.stop};
+    std::vector<pollfd> sockets;
+    for (const attempt& each : attempts_) {
+      if (each.state == PGRES_POLLING_FAILED) return true;
+      const short events = each.state == PGRES_POLLING_READING ? POLLIN : POLLOUT;
+      sockets.push_back({.fd = PQsocket(each.handle.get()), .events = events, .revents = 0});
+      limit.deadline = std::min(limit.deadline, each.deadline);
+    }
+    if (wait_for_any(sockets, limit) == wake_up::stopped) return false;
+    for (std::size_t i = 0; i < sockets.size(); ++i) {
+      if (sockets[i].revents == 0) continue;
+      attempts_[i].state = PQconnectPoll(attempts_[i].handle.get());
+      next_start_ = now() + head_start;
+    }
+    return true;
+  }
+
+  // Ends an attempt that has failed or is overdue. Gives a failure that no other address can mend.
+  std::optional<connect_failure> take_note(attempt& tried) {
+    const bool has_failed = tried.state == PGRES_POLLING_FAILED;
+    if (!has_failed && now() < tried.deadline) return std::nullopt;
+    const connection_handle ended = std::move(tried.handle);
+    if (!untried_.empty()) next_start_ = {};
+    const host_entry& server = tried.server;
+    // libpq names only the address.
+    const bool is_named =
+        !server.name.empty() && !server.address.empty() && server.name != server.address;
+    const std::string prefix = is_named ? server.name + ": " : "";
+    std::string& cause = causes_[server.key() + ' ' + server.address];
+    if (!has_failed) {
+      cause = std::string{"no answer from the server at "} + PQhost(ended.get()) + ", port " +
+              PQport(ended.get());
+      return std::nullopt;
+    }
+    const connect_failure failed = explain(ended.get());
+    cause = prefix + failed.cause.what();
+    if (failed.permanent) return failed_connect(cause, true, failed.cause.server());
+    if (!failed.cause.sqlstate().empty()) sqlstate_ = failed.cause.sqlstate();
+    refused_.push_back(server);
+    return std::nullopt;
+  }
+
+  const dial_order& order_;
+  std::string_view kind_;
+  std::deque<host_entry> untried_;
+  std::deque<host_entry> refused_;
+  std::vector<attempt> attempts_;
+  moment next_start_;
+  moment last_repeat_ = now() + order_.parameters.timeout();
+  std::map<std::string, std::string> causes_;  // By address.
+  std::string sqlstate_;
+};
+
+std::vector<std::string_view> kinds_to_try(const dial_order& order,
+                                           const std::vector<host_entry>& hosts) {
+  const std::string& wanted = order.parameters.wanted_kind();
+  if (wanted == "prefer-standby") return {"standby", "any"};
+  if (!wanted.empty()) return {wanted};
+  if (!order.wants_primary || hosts.size() == 1) return {"any"};
+  const bool is_one_host = std::ranges::all_of(
+      hosts, [&](const host_entry& each) { return each.key() == hosts.front().key(); });
+  if (is_one_host) return {"read-write", "any"};
+  return {"read-write"};
+}
+
+}  // namespace
+
+connect_failure failed_connect(std::string message, bool permanent, diagnostics report) {
+  return {.cause = {errc::connect_failed, std::move(message), std::move(report)},
+          .permanent = permanent};
+}
+
+bool is_transient(std::string_view sqlstate) noexcept {
+  return sqlstate.starts_with("53") || sqlstate.starts_with("57P") ||
+         (sqlstate.starts_with("08") && sqlstate != "08P01");
+}
+
+std::variant<answered_call, connect_failure> dial(const dial_order& order) {
+  std::vector<host_entry> hosts = order.parameters.hosts();
+  // Of several hosts, each is looked up only when its turn comes.
+  if (hosts.size() == 1 && needs_look_up(hosts.front())) {
+    auto found = look_up(hosts.front());
+    if (auto* why = std::get_if<1>(&found)) return failed_connect(std::move(*why), false);
+    hosts = std::get<0>(std::move(found));
+  }
+  if (order.parameters.balances_load()) {
+    std::ranges::shuffle(hosts, std::random_device{});
+  } else if (const auto& favourite = order.favourite) {
+    std::ranges::stable_partition(hosts, [&](const host_entry& each) {
+      return each.key() == favourite->key() &&
+             (each.address.empty() || each.address == favourite->address);
+    });
+  }
+
+  const std::vector<std::string_view> kinds = kinds_to_try(order, hosts);
+  for (std::size_t i = 0;; ++i) {
+    auto outcome = race{order, hosts, kinds[i]}.run();
+    const auto* failed = std::get_if<connect_failure>(&outcome);
+    if (failed == nullptr || failed->permanent || i + 1 == kinds.size()) return outcome;
+  }
+}
+
+}  // namespace copool::detail

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "postgres/connection.hpp"
+#include "postgres/conninfo.hpp"
+
+#include <copool/error.hpp>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+
+// Finding a server among a conninfo's hosts and their addresses. It blocks its thread.
+
+namespace copool::detail {
+
+struct connect_failure {
+  error cause;
+  bool permanent;  // Trying again can't help.
+};
+
+[[nodiscard]] connect_failure failed_connect(std::string message, bool permanent,
+                                             diagnostics report = {});
+// A full, starting or stopping server, or trouble on the way to it.
+[[nodiscard]] bool is_transient(std::string_view sqlstate) noexcept;
+
+struct dial_order {
+  const connect_parameters& parameters;
+  std::optional<std::string> password;
+  std::optional<host_entry> favourite;  // Tried first.
+  // Unless the conninfo says what kind of server it wants, several hosts must give a writable one,
+  // and one host's several addresses should.
+  bool wants_primary = false;
+  int stop = -1;  // As in `patience`. It doesn't interrupt a DNS look-up.
+};
+
+struct answered_call {
+  connection_handle handle;
+  host_entry server;
+};
+
+[[nodiscard]] std::variant<answered_call, connect_failure> dial(const dial_order& order);
+
+}  // namespace copool::detail
