@@ -1,18 +1,22 @@
 // Plays an ERP server: a quiet spell, a forgotten commit, then a burst of thousands of requests.
 // The pool's warnings go to standard error, which is where they go by default.
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <cmath>
+#include <copool/monitor.hpp>
 #include <csignal>
+#include <functional>
 #include <iostream>
 #include <random>
 #include <stdexcept>
 #include <thread>
+#include <utility>
 
 #include "database.hpp"
-#include "report.hpp"
 #include "requests.hpp"
 #include "run.hpp"
 
@@ -55,7 +59,9 @@ copool::pool_config configure(const std::string& conninfo, std::int64_t free_con
 }
 
 /// Keeps `in_flight` requests going for `length`, and returns how many were committed.
-std::int64_t serve(erp::server& server, int in_flight, steady_clock::duration length) {
+/// The first client to finish calls `while_busy`.
+std::int64_t serve(erp::server& server, int in_flight, steady_clock::duration length,
+                   std::function<void()> while_busy = {}) {
   const auto start = steady_clock::now();
   std::int64_t committed = 0;
   std::exception_ptr failure;
@@ -66,6 +72,7 @@ std::int64_t serve(erp::server& server, int in_flight, steady_clock::duration le
       co_await server.place_order({up_to(erp::sessions), up_to(erp::customers), up_to(500)});
       ++committed;
     }
+    if (const auto call = std::exchange(while_busy, nullptr)) call();
   };
 
   asio::io_context io;
@@ -87,8 +94,8 @@ void play(const std::string& conninfo) {
   erp::database database{conninfo};
   std::cout << "Working in the new schema " << database.schema() << '\n';
   database.create_tables();
-  const auto config = configure(conninfo, database.free_connections());
-  copool::pool pool{config};
+  copool::pool pool{configure(conninfo, database.free_connections())};
+  const copool::monitor monitor{pool};
   erp::server server{pool, database};
 
   std::cout << "\nA quiet spell: one request at a time\n";
@@ -101,11 +108,15 @@ void play(const std::string& conninfo) {
 
   constexpr int burst = 3000;
   std::cout << "\nA burst: " << burst << " requests in flight\n";
-  committed += serve(server, burst, 3s);
+  committed += serve(server, burst, 3s, [&] {
+    const auto style =
+        ::isatty(STDOUT_FILENO) == 1 ? copool::card_style::colour : copool::card_style::plain;
+    std::cout << "\nThe pool card, at the height of the burst\n\n" +
+                     to_card(monitor.snapshot(), style) + '\n';
+  });
   if (caught_signal != 0) return;
 
   std::this_thread::sleep_for(sweep_interval);
-  erp::print_stats(pool, config.bases);
   erp::run(pool.close());
 
   const auto stored = database.stored_orders();

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <copool/detail/asio.hpp>
+#include <copool/monitor/options.hpp>
+#include <copool/monitor/report.hpp>
+
+#include <chrono>
+#include <string>
+#include <vector>
+
+namespace copool::monitoring {
+
+// The bases that a check covers. Their number is bounded, since each may cost a connection.
+[[nodiscard]] std::vector<std::string> bases_to_probe(pool_snapshot figures,
+                                                      const health_options& options);
+
+// Probes them all at once.
+net::awaitable<health_report> probe_all(pool& checked, std::vector<std::string> bases,
+                                        std::chrono::milliseconds timeout);
+
+}  // namespace copool::monitoring
