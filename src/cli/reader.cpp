@@ -1,0 +1,97 @@
+#include "cli/reader.hpp"
+
+#include "cli/output.hpp"
+
+#include <copool/config.hpp>
+
+#include <poll.h>
+
+#include <array>
+
+namespace copool::cli {
+namespace {
+
+void add_options(connection_options& all, PQconninfoOption* owned) {
+  const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> list{owned, PQconninfoFree};
+  for (; owned != nullptr && owned->keyword != nullptr; ++owned) {
+    if (owned->val != nullptr) all.emplace(owned->keyword, owned->val);
+  }
+}
+
+// libpq's own complaints would quote the text.
+void check_conninfo(const std::string& conninfo) {
+  try {
+    validate({.bases = {{.name = "doctor", .conninfo = conninfo}}});
+  } catch (const error& failure) {
+    const std::string message = failure.what();
+    throw std::runtime_error{message.substr(message.find(": ") + 2)};
+  }
+  for (const auto& [keyword, value] : options_of(conninfo)) {
+    if (keyword != "password" && value.find("password=") != std::string::npos) {
+      throw std::runtime_error{"conninfo: " + keyword + " has no value, or no space after it"};
+    }
+  }
+}
+
+}  // namespace
+
+connection_options options_of(const std::string& conninfo) {
+  connection_options all;
+  add_options(all, PQconninfoParse(conninfo.c_str(), nullptr));
+  add_options(all, PQconndefaults());
+  return all;
+}
+
+reader::reader(const std::string& conninfo, std::chrono::seconds timeout) : timeout_{timeout} {
+  check_conninfo(conninfo);
+  const std::string seconds = std::to_string(timeout.count());
+  // SQL_ASCII converts nothing, so text from a database of another encoding can't fail a query.
+  const std::array<const char*, 5> keywords{"connect_timeout", "fallback_application_name",
+                                            "dbname", "client_encoding", nullptr};
+  const std::array<const char*, 5> values{seconds.c_str(), "copool doctor", conninfo.c_str(),
+                                          "SQL_ASCII", nullptr};
+  connection_.reset(PQconnectdbParams(keywords.data(), values.data(), 1));
+  if (PQstatus(connection()) != CONNECTION_OK) fail("can't connect");
+  PQsetNoticeProcessor(connection_.get(), [](void*, const char*) {}, nullptr);
+}
+
+result reader::query(const std::string& sql) {
+  // The statements of one message share a transaction, which also holds behind a pooler.
+  const std::string message =
+      concat(mark, "SET TRANSACTION READ ONLY;", mark, "SET LOCAL search_path = pg_catalog;", mark,
+             "SET LOCAL statement_timeout = '", timeout_.count(), "s';", mark, sql);
+  if (PQsendQuery(connection_.get(), message.c_str()) == 0) fail("lost the connection");
+
+  // Later than the server's own, whose error says more.
+  const auto deadline = std::chrono::steady_clock::now() + timeout_ + std::chrono::seconds{2};
+  result last;
+  for (;;) {
+    await_result(deadline);
+    PGresult* next = PQgetResult(connection_.get());
+    if (next == nullptr) break;
+    last = result{next};
+  }
+  if (PQstatus(connection()) != CONNECTION_OK) fail("lost the connection");
+  if (PQresultStatus(last.native_handle()) == PGRES_TUPLES_OK) return last;
+  const char* cause = PQresultErrorField(last.native_handle(), PG_DIAG_MESSAGE_PRIMARY);
+  throw statement_refused{cause != nullptr ? cause : "the server gave no rows"};
+}
+
+void reader::await_result(std::chrono::steady_clock::time_point deadline) {
+  while (PQisBusy(connection_.get()) != 0) {
+    if (std::chrono::steady_clock::now() >= deadline) {
+      throw std::runtime_error{concat("the server didn't answer within ", timeout_.count(), " s")};
+    }
+    // Brief, since TLS can hold bytes back while the socket has none.
+    pollfd socket{.fd = PQsocket(connection()), .events = POLLIN, .revents = 0};
+    ::poll(&socket, 1, 50);
+    if (PQconsumeInput(connection_.get()) == 0) fail("lost the connection");
+  }
+}
+
+void reader::fail(const char* what) const {
+  const std::string cause = PQerrorMessage(connection());
+  throw std::runtime_error{concat(what, ": ", cause.substr(0, cause.find('\n')))};
+}
+
+}  // namespace copool::cli
