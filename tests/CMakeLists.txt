@@ -40,6 +40,7 @@ endfunction()
 add_test_folder(core)
 add_test_folder(postgres)
 add_test_folder(pool)
+add_test_folder(fleet copool::testing)
 # It replaces operator new and counts system calls, and so do the sanitizers.
 if(NOT COPOOL_SANITIZE)
   add_test_folder(cost)

@@ -169,6 +169,10 @@ class fake_base : private chores {
   }
 
   [[nodiscard]] base_stats stats() const { return keeps.stats(); }
+  // The connections that the server could see.
+  [[nodiscard]] std::size_t places() const {
+    return lends.list().slots().size() - count(phase::vacant);
+  }
   [[nodiscard]] std::size_t count(phase wanted) const {
     return static_cast<std::size_t>(std::ranges::count_if(
         lends.list().slots(), [&](const slot* each) { return each->state().is(wanted); }));

@@ -11,7 +11,8 @@ target_compile_features(instrumented_core PUBLIC cxx_std_20)
 target_include_directories(instrumented_core PUBLIC
   instrumented . .. "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}/include")
 
-add_executable(interleavings_tests base_scenario.cpp exclusion_scenarios.cpp main.cpp scheduler.cpp)
+add_executable(interleavings_tests
+  base_scenario.cpp budget_scenario.cpp exclusion_scenarios.cpp main.cpp scheduler.cpp)
 target_link_libraries(interleavings_tests PRIVATE instrumented_core)
 target_compile_definitions(interleavings_tests PRIVATE
   DEFAULT_SEEDS=$<IF:$<CONFIG:Debug>,200,2000>)

@@ -1,8 +1,8 @@
 #include "core/fake_base.hpp"
+#include "lanes.hpp"
 #include "scenarios.hpp"
 #include "scheduler.hpp"
 
-#include <array>
 #include <deque>
 #include <set>
 
@@ -11,18 +11,6 @@ namespace {
 
 using namespace copool::detail;
 using namespace copool::detail::fakes;
-
-// A thread gets its lane when it first waits. Doing that once keeps runs independent of each other.
-const std::array<locals, 3>& threads_with_lanes() {
-  const auto wait_once = [] {
-    fake_base base{sized(1)};
-    base.lends.close();
-    base.ask();
-  };
-  static const std::array made{locals_after(wait_once), locals_after(wait_once),
-                               locals_after(wait_once)};
-  return made;
-}
 
 // All times are a few ticks, so that deadlines, returns and visits often fall together.
 rules draw_rules(const mix& odds) {
@@ -43,7 +31,8 @@ rules draw_rules(const mix& odds) {
 // Clients and a keeper on one base, and a record of who holds what to check it against.
 class base_run {
  public:
-  explicit base_run(const mix& odds) : odds_{odds}, base_{draw_rules(odds)} {}
+  explicit base_run(const mix& odds)
+      : odds_{odds}, base_{draw_rules(odds)}, highest_limit_{limit()} {}
 
   void play() {
     locals_after([this] { open_some(); }, threads_with_lanes()[0]);
@@ -182,14 +171,35 @@ class base_run {
     }
   }
 
+  void make_a_change() {
+    --changes_left_;
+    if (percent(25)) {
+      base_.keeps.retire_all(base_.now);
+      base_.lends.visits().visit_now();
+      return;
+    }
+    const rules drawn = draw_rules({});
+    rules next = base_.limits;
+    next.size = drawn.size;
+    next.min_size = drawn.min_size;
+    next.max_overflow = drawn.max_overflow;
+    base_.change(next);
+    highest_limit_ = std::max(highest_limit_, limit());
+  }
+
   void be_keeper() {
     // A ping can outlast the cut-off.
     while (!base_.keeps.finished() || base_.has_chores()) {
       await([&] { return base_.is_due() || base_.has_chores() || grace_wanted_; });
       if (std::exchange(grace_wanted_, false)) {
         base_.keeps.cut_off_at(base_.now + one_of({0, 4, 400}) * tick);
+      } else if (changes_left_ > 0 && percent(odds_.changes)) {
+        make_a_change();
       } else if (base_.is_due() && percent(60)) {
+        const std::size_t opening = base_.opening.size();
         base_.attend();
+        check(base_.opening.size() == opening || base_.places() <= limit(),
+              "nothing is opened beyond the present limit");
       } else {
         finish_a_chore();
       }
@@ -198,7 +208,9 @@ class base_run {
 
   // No thread can go on, so whatever is left undone now waits for time to pass.
   void check_at_rest() const {
-    check(base_.lends.list().slots().size() <= limit(), "the limit holds");
+    check(base_.lends.list().slots().size() <= highest_limit_, "the limit holds");
+    check(base_.count(phase::free) == 0 || base_.places() - holds_.size() <= limit(),
+          "those beyond a lowered limit are closed");
     check(base_.count(phase::held) == holds_.size(), "every held slot has a holder");
     check(base_.count(phase::vacant) + base_.count(phase::free) + holds_.size() ==
               base_.lends.list().slots().size(),
@@ -213,7 +225,7 @@ class base_run {
     if (waiting > 0) {
       check(!base_.lends.is_closed(), "nobody waits on a closed base");
       check(base_.count(phase::free) == 0, "nobody waits while a connection is free");
-      check(backs_off_ || holds_.size() == limit(), "nobody waits while one could be opened");
+      check(backs_off_ || holds_.size() >= limit(), "nobody waits while one could be opened");
     }
     for (const request& each : requests_) {
       check(!each.waits() || base_.now < each.deadline + tick, "no time-out is late");
@@ -223,7 +235,8 @@ class base_run {
 
   void check_upkeep() const {
     const rules& limits = base_.limits;
-    check(backs_off_ || base_.stats().open >= limits.min_size, "min_size stays open");
+    check(backs_off_ || base_.stats().open >= limits.min_size || base_.places() >= limit(),
+          "min_size stays open");
     for (const slot* each : base_.lends.list().slots()) {
       const slot_state seen = each->state();
       if (!seen.is(phase::free)) continue;
@@ -254,7 +267,7 @@ class base_run {
     for (const request& each : requests_) check(each.outcomes == 1, "a waiter has one outcome");
     const copool::base_stats figures = base_.stats();
     check(figures.peak >= true_peak_, "the peak is never below the true peak");
-    check(figures.peak <= limit(), "the peak is never above the limit");
+    check(figures.peak <= highest_limit_, "the peak is never above the limit");
     check(base_.count(phase::vacant) == base_.lends.list().slots().size(), "all slots end vacant");
     check(figures.created == figures.closed + base_.disposed.size(), "a connection ends once");
     check(figures.evicted <= figures.created, "a connection is evicted once");
@@ -262,6 +275,8 @@ class base_run {
 
   const mix odds_;
   fake_base base_;
+  std::size_t highest_limit_;
+  int changes_left_ = 4;
   std::deque<tracked> requests_;
   std::vector<hold> holds_;
   std::set<instant> wake_ups_;

@@ -37,7 +37,10 @@ constexpr std::array scenarios{
     scenario{"faults", [] { explore_base({.breakages = 30, .failed_connects = 20}); }},
     scenario{"ageing", [] { explore_base({.ageing = 100}); }},
     scenario{"closing", [] { explore_base({.withdrawals = 10, .closing = 100}); }},
-    scenario{"everything", [] { explore_base({20, 25, 30, 15, 10, 50, 30}); }},
+    scenario{"resizing", [] { explore_base({.clean_ups = 20, .changes = 15}); }},
+    scenario{"budget", [] { explorer::explore_budget(false); }},
+    scenario{"changing-budget", [] { explorer::explore_budget(true); }},
+    scenario{"everything", [] { explore_base({20, 25, 30, 15, 10, 50, 30, 5}); }},
 };
 
 // Ready beforehand, so that a crash can print it too.

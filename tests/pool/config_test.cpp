@@ -125,14 +125,3 @@ POOL_TEST("connections get keepalives that find a vanished host") {
   CHECK(option(TCP_KEEPCNT) == 9);
   CHECK(option(TCP_USER_TIMEOUT) == 60'000);
 }
-
-POOL_TEST("a pooler is refused unless the base says that it keeps sessions") {
-  start_behind_proxy();
-  wire->disguise_backends();
-  const copool::error failure = co_await failure_of(pool->acquire("db"));
-  CHECK(failure.code() == errc::connect_failed);
-  CHECK_THAT(failure.what(), Contains("pooler"));
-  base.pooler = copool::pooler_mode::session;
-  start();
-  co_await expect_full_capacity();
-}

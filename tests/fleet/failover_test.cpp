@@ -1,0 +1,153 @@
+#include "fleet/cluster.hpp"
+
+using fleet::cluster;
+using fleet::port_sql;
+
+namespace {
+
+constexpr const char* write_sql = "INSERT INTO item VALUES (1) RETURNING inet_server_port()";
+
+// Its sockets stay open, and its pings still pass.
+void fence(const copool::testing::server& old) {
+  cluster::run(old, "ALTER SYSTEM SET default_transaction_read_only = on");
+  cluster::run(old, "SELECT pg_reload_conf()");
+  support::block_until([&] {
+    return cluster::run(old, "SHOW default_transaction_read_only").value<std::string>() == "on";
+  });
+}
+
+task fill_with_connections(copool::pool& pool, const char* name) {
+  auto first = co_await pool.acquire(name);
+  auto second = co_await pool.acquire(name);
+  co_await first.query(write_sql);
+  co_await second.query(write_sql);
+}
+
+}  // namespace
+
+POOL_TEST("after a promotion writes go to the new primary though the old one still answers") {
+  cluster servers;
+  base.conninfo = cluster::conninfo(servers.standby.port(), servers.primary.port());
+  base.size = 2;
+  for (const char* name : {"shared", "transaction"}) {
+    config.bases.push_back(base);
+    config.bases.back().name = name;
+  }
+  start();
+  for (const char* name : {"db", "shared", "transaction"})
+    co_await fill_with_connections(*pool, name);
+  auto notes = co_await pool->listen("db", "news");
+  fence(servers.primary);
+  servers.standby.promote();
+
+  auto conn = co_await pool->acquire("db");
+  CHECK_VALUE(conn.query(write_sql), servers.standby.port());
+  CHECK_VALUE(pool->shared("shared").query(write_sql), servers.standby.port());
+  auto other = co_await pool->acquire("transaction");
+  auto open = co_await other.begin();
+  CHECK_VALUE(open.commit(write_sql), servers.standby.port());
+  const copool::notification note = co_await notes.next();
+  CHECK(note.missed);
+
+  support::observer old{servers.primary.conninfo()};
+  UNTIL(old.value("SELECT count(*) FROM pg_stat_activity WHERE usename = 'app'") == 0);
+  CHECK(old.value("SELECT count(*) FROM item") == 6);
+  CHECK(events.count(event_kind::failover) >= 3);
+}
+
+POOL_TEST("a request waits out a failover in which the old primary is silent") {
+  cluster servers;
+  base.conninfo =
+      cluster::conninfo(servers.primary.port(), servers.standby.port()) + " connect_timeout=600";
+  start();
+  servers.primary.freeze();
+  auto waiting = spawn(pool->shared("db").query(write_sql));
+  UNTIL(stats().waiting == 1);
+  co_await support::sleep(600ms);  // Long enough for the standby to have said no once.
+  CHECK(!waiting.done());
+  servers.standby.promote();
+  UNTIL(waiting.done());
+  CHECK((*waiting)->value<int>() == servers.standby.port());
+}
+
+POOL_TEST("one address that passes from an old primary to a new one is followed") {
+  const copool::testing::server only;
+  cluster::run(only, "CREATE TABLE item (id int)");
+  base.conninfo = only.conninfo();
+  start();
+  co_await pool->shared("db").query(write_sql);
+  fence(only);
+  // Reads go on, on connections that are replaced until one takes writes.
+  auto conn = co_await pool->acquire("db");
+  CHECK_VALUE(conn.query("SELECT count(*) FROM item"), 1);
+  conn.release();
+  UNTIL(stats().closed == 1);
+  CHECK_FAILS(pool->shared("db").query(write_sql), "25006");
+  UNTIL(stats().open == 0);
+  CHECK(events.count(event_kind::failover) == 1);
+}
+
+POOL_TEST("a holder's own read-only transaction or session evicts nothing") {
+  db->run("CREATE TABLE item (id int)");
+  start();
+  auto conn = co_await pool->acquire("db");
+  auto open = co_await conn.begin({.read_only = true});
+  CHECK_FAILS(open.query(write_sql), "25006");
+  co_await open.rollback();
+  for (const char* sql : {"SET default_transaction_read_only = on",
+                          "SET SESSION CHARACTERISTICS AS TRANSACTION READ ONLY",
+                          "SELECT set_config('default_transaction_read_only', 'on', false)"}) {
+    conn = {};
+    conn = co_await pool->acquire("db");
+    co_await conn.query(sql);
+    CHECK_FAILS(conn.query(write_sql), "25006");
+  }
+  conn = {};
+  conn = co_await pool->acquire("db", {.settings = {{"default_transaction_read_only", "on"}}});
+  CHECK_FAILS(conn.query(write_sql), "25006");
+  conn = {};
+  CHECK_FAILS(pool->shared("db").read(write_sql), "25006");
+  co_await pool->shared("db").query(write_sql);
+  CHECK(stats().created == 1);
+  CHECK(stats().closed == 0);
+}
+
+POOL_TEST("a silent or refusing host doesn't use up the time-out of the others") {
+  support::proxy silent{db.port()};
+  silent.admit(support::proxy::admission::swallow);
+  support::proxy refusing{db.port()};
+  refusing.admit(support::proxy::admission::refuse);
+  const std::string dead_ports =
+      std::to_string(silent.port()) + ',' + std::to_string(refusing.port());
+  base.conninfo = db.conninfo() +
+                  " connect_timeout=600 host=127.0.0.1,127.0.0.1,localhost port=" + dead_ports +
+                  ',' + std::to_string(db.port());
+  start();
+  CHECK_VALUE(pool->shared("db").read(port_sql), db.port());
+  CHECK(silent.connections_seen() == 1);
+
+  base.conninfo = db.conninfo() + " connect_timeout=1 host=127.0.0.1,127.0.0.1 port=" + dead_ports;
+  start();
+  auto patient = spawn(pool->acquire("db"));
+  UNTIL(stats().errors > 0);
+  const copool::error failure = co_await failure_of(pool->acquire("db", {.timeout = 1ms}));
+  CHECK_THAT(failure.what(), Contains("no answer") && Contains(std::to_string(refusing.port())));
+  patient.cancel();
+}
+
+POOL_TEST("target_session_attrs chooses among several hosts") {
+  const cluster servers;
+  const std::string both = cluster::conninfo(servers.primary.port(), servers.standby.port());
+  for (const char* kind : {"standby", "prefer-standby", "read-only"}) {
+    base.conninfo = both + " target_session_attrs=" + kind;
+    start();
+    CHECK_VALUE(pool->shared("db").read(port_sql), servers.standby.port());
+  }
+  base.conninfo = cluster::conninfo(servers.standby.port(), servers.primary.port()) +
+                  " target_session_attrs=any";
+  start();
+  CHECK_VALUE(pool->shared("db").read(port_sql), servers.standby.port());
+  base.conninfo = cluster::conninfo(servers.standby) + " host=localhost";
+  start();
+  CHECK_VALUE(pool->shared("db").read(port_sql), servers.standby.port());
+}
