@@ -125,6 +125,10 @@ void conversation::conclude_request(reply& answer, const layout& sent) {
 
   std::optional<error> failure = verdict(answer, sent);
   if (sent.commits && failure) roll_back(*sent.commits, scope::fate::aborted);
+  // The server reports success, but a failover could still lose the commit.
+  if (!failure && !answer.unconfirmed.empty() && answer.unconfirmed.back() >= sent.statements) {
+    failure = unconfirmed_commit();
+  }
   if (sent.commits && !failure) levels_.pop_to(*sent.commits, scope::fate::finished);
   // SQL of the holder's own has ended the transaction.
   if (status_ == PQTRANS_IDLE && levels_.has_started(0)) levels_.pop_to(0, scope::fate::detached);

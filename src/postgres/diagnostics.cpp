@@ -42,6 +42,12 @@ error false_commit() {
                                "its statements had failed"});
 }
 
+error unconfirmed_commit() {
+  return {errc::outcome_unknown,
+          "the work committed on the server, but its wait for synchronous replication was "
+          "cancelled"};
+}
+
 error lost_connection(const diagnostics& cause, bool could_commit) {
   if (!could_commit) return {errc::connection_lost, "connection lost: " + cause.message, cause};
   return {

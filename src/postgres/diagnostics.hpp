@@ -17,6 +17,7 @@ namespace copool::detail {
 
 // For a COMMIT of a failed transaction.
 [[nodiscard]] error false_commit();
+[[nodiscard]] error unconfirmed_commit();
 
 // An `errc::outcome_unknown` if something that was sent could commit, else `connection_lost`.
 [[nodiscard]] error lost_connection(const diagnostics& cause, bool could_commit);

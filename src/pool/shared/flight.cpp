@@ -172,9 +172,7 @@ void flight::release_set_aside() {
 void flight::sort_out() {
   for (std::size_t i = 0; i < chain_->completed(); ++i) {
     if (chain_->is_unconfirmed(i)) [[unlikely]] {
-      answer_first(error{errc::outcome_unknown,
-                         "the statement committed on the server, but its wait for synchronous "
-                         "replication was cancelled"});
+      answer_first(unconfirmed_commit());
     } else {
       answer_first(chain_->take_result(i));
     }
