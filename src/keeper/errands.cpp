@@ -48,7 +48,16 @@ struct errands::crew {
   }
 };
 
-errands::errands() : crew_{std::make_shared<crew>()} {}
+// One thread is always there, so that a job is never stranded when no other can start.
+errands::errands() : crew_{std::make_shared<crew>()} {
+  const std::scoped_lock lock{crew_->guard};
+  add_thread();
+}
+
+void errands::add_thread() {
+  start_thread("copool-errand", [team = crew_] { team->work(); }).detach();
+  ++crew_->threads;
+}
 
 errands::~errands() { stop(instant{}); }
 
@@ -58,8 +67,7 @@ void errands::run(std::function<void()> job) noexcept {
   crew_->job_added.notify_one();
   if (crew_->jobs.size() <= crew_->idle || crew_->threads == most_threads) return;
   try {
-    start_thread("copool-errand", [team = crew_] { team->work(); }).detach();
-    ++crew_->threads;
+    add_thread();
   } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): it waits for a thread.
   }
 }

@@ -25,6 +25,8 @@ class errands {
 
  private:
   struct crew;
+  void add_thread();
+
   std::shared_ptr<crew> crew_;
 };
 
