@@ -86,6 +86,8 @@ void conversation::abandon(bool cancelled) noexcept {
   levels_.excuse(cancelled);
   if (attachment_) drop_attachment(true);
   discard_batch(true);
+  // It waited in vain for a clean-up's reply, and so would each later holder.
+  if (cancelled && link_->is_sealed()) needs_cancel_ = true;
 }
 
 std::optional<error> conversation::admit(const scope* within) {
