@@ -147,7 +147,12 @@ void turn::cancel_on_server() noexcept {
 
 void turn::check_connection() {
   connection& link = talk().link();
-  if (link.is_lost() || !target().state().has(mark::broken)) return;
+  if (link.is_lost()) return;
+  if (!target().state().has(mark::broken)) {
+    // A backend that is ended says so some milliseconds before it hangs up.
+    if (talk().may_reconnect()) link.look_for_farewell();
+    return;
+  }
   if (!link.has_batch()) link.read_idle();
   link.give_up("the server closed the connection");
 }
@@ -188,6 +193,7 @@ task<progress> turn::drive(const request* work, bool send_only) {
       continue;
     }
     check_connection();
+    if (talk().link().is_sealed()) continue;
     if (!talk().link().is_lost()) {
       talk().send();
     } else if (std::exchange(reconnected, true) || !talk().may_reconnect() ||

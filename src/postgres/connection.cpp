@@ -4,6 +4,7 @@
 #include "postgres/types/formats.hpp"
 
 #include <dlfcn.h>
+#include <poll.h>
 
 #include <algorithm>
 
@@ -11,6 +12,8 @@ namespace copool::detail {
 namespace {
 
 constexpr std::string_view out_of_step = "the server's replies don't match the statements sent";
+// Too short for anyone to have seen its backend end since. It spares a busy connection a look.
+constexpr std::chrono::microseconds just_answered{200};
 
 // libpq before 18 can leave decrypted bytes inside OpenSSL, where polling the socket misses them.
 // OpenSSL is libpq's dependency rather than ours, hence the look-up.
@@ -333,6 +336,7 @@ reply& connection::finish() noexcept {
   expected_.clear();
   cache_.release_taken();
   answered_ = 0;
+  answered_at_ = std::chrono::steady_clock::now();
   steps_ = 0;
   stage_ = stage::idle;
   copying_.reset();
@@ -360,6 +364,17 @@ void connection::read_idle() noexcept {
     static_cast<void>(PQisBusy(handle()));  // Parses.
   } while (alive && has_decrypted_input(handle()));
   if (!alive || last_words_) note_loss();
+}
+
+void connection::look_for_farewell() noexcept {
+  if (std::chrono::steady_clock::now() - answered_at_ < just_answered) return;
+  pollfd input{socket(), POLLIN, 0};
+  if (::poll(&input, 1, 0) != 1) return;
+  if (has_batch()) {
+    seal();
+  } else {
+    read_idle();
+  }
 }
 
 std::optional<notification> connection::take_notification() {

@@ -140,6 +140,8 @@ class connection {
 
   // Between batches. Reads what the server has sent unasked.
   void read_idle() noexcept;
+  // Before sending. Reads it only if there is any, and seals a batch whose replies are in the way.
+  void look_for_farewell() noexcept;
   [[nodiscard]] std::optional<notification> take_notification();
   void drop_notifications() noexcept;
   // Lets a user drive libpq, and takes it back, which fails if they left it busy.
@@ -186,6 +188,7 @@ class connection {
   notice_handler on_notice_;
 
   stage stage_ = stage::idle;
+  std::chrono::steady_clock::time_point answered_at_;
   std::vector<expectation> expected_;
   std::size_t answered_ = 0;  // Index into expected_.
   std::size_t steps_ = 0;

@@ -21,6 +21,8 @@ bool rolled_back(const result& answer) noexcept {
 
 void conversation::conclude() {
   reply& answer = link_->finish();
+  // A clean-up's reply may have lain unread for long, with the backend's farewell behind it.
+  if (!layout_ && !link_->is_lost()) link_->read_idle();
   const bool was_cancelled = std::exchange(needs_cancel_, false);
   if (link_->is_lost()) {
     conclude_loss(answer);
