@@ -25,6 +25,41 @@ void disguise(std::span<char> sent) {
   if (at != std::string_view::npos && at + 5 < sent.size()) sent[at + 5] = '\x7F';
 }
 
+// Follows the messages in one direction of a connection.
+class framing {
+ public:
+  // A client's first message has no type byte.
+  explicit framing(bool from_client) : header_seen_{from_client ? 1U : 0U} {}
+
+  // Returns how much of `sent` comes before the first message past the allowance, if there is one.
+  std::size_t pass(std::span<const char> sent, std::optional<std::size_t>& allowance) {
+    for (std::size_t at = 0; at < sent.size();) {
+      if (body_left_ > 0) {
+        const std::size_t skipped = std::min(body_left_, sent.size() - at);
+        body_left_ -= skipped;
+        at += skipped;
+        continue;
+      }
+      if (!std::exchange(in_header_, true) && allowance && (*allowance)-- == 0) {
+        allowance.reset();
+        return at;
+      }
+      length_ = (length_ << 8U) | static_cast<unsigned char>(sent[at++]);
+      if (++header_seen_ < 5) continue;
+      body_left_ = length_ - 4;
+      header_seen_ = 0;
+      in_header_ = false;
+    }
+    return sent.size();
+  }
+
+ private:
+  unsigned header_seen_;
+  bool in_header_ = false;
+  std::uint32_t length_ = 0;
+  std::size_t body_left_ = 0;
+};
+
 }  // namespace
 
 class proxy::engine {
@@ -72,6 +107,7 @@ class proxy::engine {
   bool disguises = false;
   std::array<std::size_t, 2> bytes{};
   std::array<std::optional<std::size_t>, 2> allowance{};
+  std::array<std::optional<std::size_t>, 2> message_allowance{};
   std::size_t connections = 0;
   std::size_t round_trips = 0;
 
@@ -105,6 +141,7 @@ class proxy::engine {
     tcp::socket& from = from_client ? both->client : both->server;
     tcp::socket& to = from_client ? both->server : both->client;
     std::optional<std::size_t>& left = allowance.at(static_cast<std::size_t>(sender));
+    framing messages{from_client};
     std::vector<char> buffer(65536);
     asio::steady_timer timer{loop_};
     for (;;) {
@@ -117,15 +154,20 @@ class proxy::engine {
       }
       if (both->swallowed) continue;
       if (disguises && !from_client) disguise({buffer.data(), size});
-      const bool is_last = left && *left < size;
-      if (is_last) {
+      const std::size_t arrived = size;
+      size = messages.pass({buffer.data(), size},
+                           message_allowance.at(static_cast<std::size_t>(sender)));
+      if (left && *left < size) {
         size = *std::exchange(left, std::nullopt);
       } else if (left) {
         *left -= size;
       }
       bytes.at(static_cast<std::size_t>(sender)) += size;
       co_await asio::async_write(to, asio::buffer(buffer, size), asio::use_awaitable);
-      if (is_last) co_return;
+      if (size < arrived) {
+        both->cut();
+        co_return;
+      }
     }
   }
 
@@ -177,6 +219,26 @@ void proxy::cut_open() {
 
 void proxy::cut_after(side sender, std::size_t bytes) {
   engine_->call([&] { engine_->allowance.at(static_cast<std::size_t>(sender)) = bytes; });
+}
+
+void proxy::cut_after_messages(side sender, std::size_t messages) {
+  engine_->call(
+      [&] { engine_->message_allowance.at(static_cast<std::size_t>(sender)) = messages; });
+}
+
+bool proxy::spare() {
+  return engine_->call([this] {
+    const decltype(engine::allowance) none{};
+    const bool by_bytes = std::exchange(engine_->allowance, none) != none;
+    return std::exchange(engine_->message_allowance, none) != none || by_bytes;
+  });
+}
+
+std::size_t proxy::connections_open() const {
+  return engine_->call([this] {
+    return static_cast<std::size_t>(std::ranges::count_if(
+        engine_->links, [](const auto& each) { return each->client.is_open(); }));
+  });
 }
 
 std::size_t proxy::connections_seen() const {

@@ -37,8 +37,13 @@ class proxy {
   void disguise_backends();
   // Cuts the connection on which that side sends the byte after this many more.
   void cut_after(side sender, std::size_t bytes);
+  // The same for PostgreSQL's messages, on connections without TLS.
+  void cut_after_messages(side sender, std::size_t messages);
+  // Calls off both kinds of cut. Returns whether one was still to come.
+  bool spare();
 
   [[nodiscard]] std::size_t connections_seen() const;
+  [[nodiscard]] std::size_t connections_open() const;
   [[nodiscard]] std::size_t bytes_from(side sender) const;
   // How often a server has answered after its client had spoken.
   [[nodiscard]] std::size_t round_trips() const;
