@@ -131,6 +131,7 @@ POOL_TEST("connections that are always busy all retire and none early or while h
 
 POOL_TEST("statements on silent connections fail at their deadline and the pool fills again") {
   base.size = 3;
+  base.query_timeout = 20s;
   start_behind_proxy();
   co_await use_at_once(base.size);
   wire->swallow_open();
@@ -145,6 +146,21 @@ POOL_TEST("statements on silent connections fail at their deadline and the pool 
   copying.release();
   co_await expect_full_capacity();
   CHECK(stats().closed == 3);
+}
+
+POOL_TEST("a connection that went silent during its reset fails one holder and no more") {
+  base.query_timeout = 20s;
+  start_behind_proxy();
+  auto conn = co_await pool->acquire("db");
+  co_await conn.query("SELECT 1");
+  wire->delay_replies(1h);
+  conn.release();
+  UNTIL(db.backends("state = 'idle' AND query = 'COMMIT'") == 1);
+  conn = co_await pool->acquire("db");
+  CHECK_FAILS(conn.query(copool::sql{"SELECT 1"}.timeout(50ms)), errc::query_timeout);
+  wire->delay_replies(0ms);
+  conn.release();
+  co_await expect_full_capacity();
 }
 
 POOL_TEST("transactions rolled back at every depth of shared inserts undo none of them") {
