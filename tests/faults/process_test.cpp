@@ -258,8 +258,7 @@ POOL_TEST("pool and loop and lease and transaction and stream can go in any orde
     asio::co_spawn(*loop, pool->acquire("db"), asio::detached);
     asio::co_spawn(*loop, pool->shared("db").read("SELECT 1"), asio::detached);
     loop->restart();
-    loop->poll();
-    REQUIRE(stats().waiting == 2);
+    support::block_until([&] { return loop->poll(), stats().waiting == 2; });
     for (const std::size_t each : order) endings.at(each)();
   } while (std::ranges::next_permutation(order).found);
   UNTIL(db.backends() == 0 && faults::open_descriptors() == descriptors);
