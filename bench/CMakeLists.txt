@@ -20,6 +20,7 @@ foreach(source IN LISTS programs)
   add_dependencies(bench bench_${name})
 endforeach()
 
+target_link_libraries(bench_copool_outage PRIVATE copool::testing)
 if(COPOOL_SOCI_LIBRARY)
   target_link_libraries(bench_soci PRIVATE "${COPOOL_SOCI_LIBRARY}")
 endif()
