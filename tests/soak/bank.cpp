@@ -43,7 +43,12 @@ void check_total(std::int64_t total) {
 }
 
 task by_query(const order& wanted) {
-  auto conn = co_await wanted.pool.acquire(wanted.base);
+  copool::lease conn;
+  if (wanted.amount > 95) {
+    conn = co_await wanted.pool.dedicated(wanted.base);
+  } else {
+    conn = co_await wanted.pool.acquire(wanted.base);
+  }
   wanted.check_receipt(co_await wanted.send(conn));
 }
 
@@ -159,7 +164,7 @@ fate fate_after(const copool::error& failure) {
   const bool is_overdraft_or_conflict =
       failure.sqlstate() == "23514" || failure.sqlstate() == "40001";
   if (code == errc::connection_lost || code == errc::acquire_timeout ||
-      code == errc::connect_failed || is_overdraft_or_conflict) {
+      code == errc::connect_failed || code == errc::unknown_base || is_overdraft_or_conflict) {
     return fate::refused;
   }
   throw failure;

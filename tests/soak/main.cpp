@@ -29,26 +29,8 @@ namespace {
 using namespace std::chrono_literals;
 using clock = std::chrono::steady_clock;
 
-constexpr std::size_t base_size = 3;
-constexpr std::size_t base_overflow = 1;
-constexpr std::size_t connection_cap = base_names.size() * (base_size + base_overflow);
 // libpq's buffers and the queues' blocks come and go with the load.
 constexpr std::size_t heap_allowance = std::size_t{512} * 1024;
-
-copool::pool_config configuration(const std::string& conninfo) {
-  copool::pool_config config{.sweep_interval = 1s, .on_event = [](const copool::event&) {}};
-  for (const char* name : base_names) {
-    config.bases.push_back({.name = name,
-                            .conninfo = conninfo,
-                            .size = base_size,
-                            .max_overflow = base_overflow,
-                            .acquire_timeout = 300ms,
-                            .ping_after = 50ms,
-                            .max_lifetime = 3s});
-  }
-  config.bases.back().min_size = 1;
-  return config;
-}
 
 // The most backends that the server had at once. A look at pg_stat_activity takes time, and can
 // show one beside its successor, so only those that are in two looks count.
@@ -158,6 +140,7 @@ bool run(clock::duration time, unsigned seed) {
     stage on{server, pool, std::mt19937{seed}};
     const auto phase = [&](clock::duration share) {
       serve_under_trouble(on, books, share);
+      pool.reconfigure(configuration(server.conninfo()));
       // The last trouble may have been to terminate backends that haven't noticed yet.
       std::this_thread::sleep_for(200ms);
       check_full_capacity(pool);

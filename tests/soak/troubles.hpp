@@ -6,8 +6,17 @@
 #include <chrono>
 #include <cstddef>
 #include <random>
+#include <string>
 
 namespace soak {
+
+inline constexpr std::size_t base_size = 3;
+inline constexpr std::size_t base_overflow = 1;
+// The bases' budget, which is less than they would use.
+inline constexpr std::size_t connection_cap = 9;
+
+// What the pool starts with. Troubles change it.
+copool::pool_config configuration(const std::string& conninfo);
 
 // What there is to make trouble with.
 struct stage {
