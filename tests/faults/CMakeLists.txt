@@ -2,3 +2,5 @@
 find_package(OpenSSL REQUIRED)
 
 add_test_folder(faults copool::testing OpenSSL::SSL)
+add_command_test(faults "the page of guarantees names tests that exist"
+  "${CMAKE_COMMAND}" -P "${CMAKE_CURRENT_SOURCE_DIR}/check_guarantees.cmake")
