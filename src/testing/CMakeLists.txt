@@ -17,3 +17,9 @@ target_include_directories(copool_testing
          "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>"
   PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 install(TARGETS copool_testing EXPORT copool-targets)
+
+# For tests/setup.sh.
+if(PROJECT_IS_TOP_LEVEL)
+  add_executable(throwaway_server serve.cpp)
+  target_link_libraries(throwaway_server PRIVATE copool_testing)
+endif()
