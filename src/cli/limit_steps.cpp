@@ -120,7 +120,9 @@ json limit_json(std::size_t most) { return most == unlimited ? json{} : json(mos
 
 void report_pools(const evidence& seen, const consumers& all, step& done, symptoms& found) {
   std::vector<known_pool> pools = all.pools;
-  std::ranges::stable_sort(pools, std::greater{}, &known_pool::open);
+  std::ranges::sort(pools, [](const known_pool& left, const known_pool& right) {
+    return left.open != right.open ? left.open > right.open : left.name < right.name;
+  });
   std::vector<std::string> lines;
   json& listed = done.figures["pools"] = json::array();
   for (const known_pool& pool : pools) {

@@ -27,7 +27,8 @@ std::string read_conninfo(const file_entry& entry, missing_secret missing) {
   if (conninfo.find("\u00A0") != std::string::npos) {
     entry.refuse("has a no-break space; use a plain one, or %C2%A0 in a URI");
   }
-  return conninfo;
+  // For a variable that isn't set. It says as little as "", which a replica may not have.
+  return conninfo.empty() && entry.node->is_table() ? "postgresql://" : conninfo;
 }
 
 replica_config read_replica(std::string_view name, const file_section& keys,

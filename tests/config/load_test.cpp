@@ -258,6 +258,10 @@ TEST_CASE("the sample loads in each of its environments") {
   CHECK(copool::load_config(SAMPLE_FILE, "staging").bases.at(0).size == 2);
   CHECK(copool::load_config(SAMPLE_FILE, "production").bases.at(0).replicas.size() == 1);
 
+  ::unsetenv("ERP_REPLICA_URL");
+  CHECK_NOTHROW(
+      copool::load_config(SAMPLE_FILE, "production", copool::missing_secret::leave_empty));
+
   std::string from_windows = "\xEF\xBB\xBF";
   for (const char each : scratch_file::content_of(SAMPLE_FILE)) {
     from_windows += each == '\n' ? "\r\n" : std::string{each};
