@@ -33,7 +33,8 @@ finding nearly_full(const vitals& seen) {
   const base_stats& stats = seen.base.stats;
   if (!exceeds(stats.in_use, seen.limits.in_use, stats.limit)) return {};
   return std::to_string(stats.in_use) + " of " + counted(stats.limit, "connection") + " in use, " +
-         std::to_string(stats.waiting) + " waiting" + main_holder(seen.base);
+         std::to_string(stats.overflow_now) + " overflow, " + std::to_string(stats.waiting) +
+         " waiting" + main_holder(seen.base);
 }
 
 finding connect_errors(const vitals& seen) {

@@ -168,7 +168,7 @@ class terminal_card {
   }
 
   [[nodiscard]] std::string holders(const base_report& base) const {
-    constexpr std::size_t most = 10;
+    constexpr std::size_t most = 5;
     if (base.holders.empty()) return {};
     std::vector<cells> rows{remarks({"Held by", "Session", "For"})};
     for (const holder& each : base.holders) {
