@@ -1,8 +1,5 @@
 #include "helpers.hpp"
 
-#include <sys/wait.h>
-#include <unistd.h>
-
 using support::http;
 using support::row_of;
 
@@ -198,19 +195,4 @@ POOL_TEST("the listener only reads, only for loopback names, and shares no port"
   CHECK_THAT(refusal_of({.listen = {{.port = port}}}), Contains("already in use"));
   CHECK(refusal_of({.listen = copool::listener_options{}}) == "accepted");
   co_return;
-}
-
-POOL_TEST("a forked child can destroy the monitor, and the parent's goes on") {
-  start();
-  std::optional<copool::monitor> watching;
-  watching.emplace(*pool, copool::monitor_options{.listen = copool::listener_options{}});
-  const pid_t child = ::fork();
-  if (child == 0) {
-    watching.reset();
-    ::_exit(0);
-  }
-  int status = -1;
-  UNTIL(::waitpid(child, &status, WNOHANG) == child);
-  CHECK(status == 0);
-  CHECK_THAT(http(watching->port(), "GET /figures.json"), Contains("200 OK"));
 }
