@@ -4,6 +4,7 @@ project(copool
   DESCRIPTION "A PostgreSQL connection pool for C++20 coroutine servers"
   LANGUAGES CXX)
 
+option(COPOOL_BOOST_ASIO "Build on Boost.Asio in place of standalone Asio" OFF)
 option(COPOOL_WERROR "Treat compiler warnings as errors" OFF)
 option(COPOOL_UNITY_LIBRARY "Compile each folder of the library as one file" ON)
 option(COPOOL_UNITY_TESTS "Compile several test files at a time" OFF)
@@ -42,10 +43,26 @@ if(copool_missing)
   message(FATAL_ERROR "copool needs: ${copool_missing}")
 endif()
 
+if(COPOOL_BOOST_ASIO)
+  # The sources include <asio/...> either way. Users of the library don't see this.
+  set(boost_as_asio "${PROJECT_BINARY_DIR}/boost_as_asio")
+  file(MAKE_DIRECTORY "${boost_as_asio}")
+  foreach(name asio asio.hpp)
+    file(CREATE_LINK "${copool_asio_dir}/boost/${name}" "${boost_as_asio}/${name}" SYMBOLIC)
+  endforeach()
+  include_directories(BEFORE SYSTEM "${boost_as_asio}")
+endif()
+
 add_subdirectory(src)
 
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
   enable_testing()
+  if(COPOOL_BOOST_ASIO)
+    # The tests, examples and benchmarks say asio:: either way.
+    file(CONFIGURE OUTPUT "${boost_as_asio}/asio_namespace.hpp"
+      CONTENT "#pragma once\nnamespace boost::asio {}\nnamespace asio = boost::asio;\n")
+    add_compile_options("SHELL:-include asio_namespace.hpp")
+  endif()
   add_subdirectory(examples)
   add_subdirectory(tests)
   add_subdirectory(bench EXCLUDE_FROM_ALL)

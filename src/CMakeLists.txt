@@ -2,8 +2,9 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 # Header-only and private, so an installed copool doesn't need it.
-find_path(COPOOL_CONCURRENTQUEUE_INCLUDE_DIR concurrentqueue/concurrentqueue.h)
-if(NOT COPOOL_CONCURRENTQUEUE_INCLUDE_DIR)
+find_path(COPOOL_CONCURRENTQUEUE_DIR concurrentqueue.h
+  PATH_SUFFIXES concurrentqueue concurrentqueue/moodycamel)
+if(NOT COPOOL_CONCURRENTQUEUE_DIR)
   message(FATAL_ERROR "copool needs: concurrentqueue (libconcurrentqueue-dev)")
 endif()
 
@@ -11,10 +12,11 @@ endif()
 add_library(copool_internals INTERFACE)
 target_include_directories(copool_internals INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
 target_include_directories(copool_internals SYSTEM INTERFACE
-  "${COPOOL_CONCURRENTQUEUE_INCLUDE_DIR}")
+  "${COPOOL_CONCURRENTQUEUE_DIR}")
 target_link_libraries(copool_internals INTERFACE copool::uring)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.cpp postgres/*.cpp keeper/*.cpp pool/*.cpp)
+configure_file(build.hpp.in "${PROJECT_BINARY_DIR}/include/copool/build.hpp")
 add_library(copool ${sources})
 add_library(copool::copool ALIAS copool)
 set_target_properties(copool PROPERTIES
@@ -25,7 +27,7 @@ target_compile_features(copool PUBLIC cxx_std_20)
 # Lets position-independent code inline its own functions, and call the clock directly.
 target_compile_options(copool PRIVATE -fno-semantic-interposition -fno-plt)
 target_include_directories(copool PUBLIC
-  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
+  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include;${PROJECT_BINARY_DIR}/include>"
   "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
 # libpq is public for the users of lease::native_handle().
 target_link_libraries(copool
@@ -43,12 +45,14 @@ foreach(source IN LISTS sources)
 endforeach()
 
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/copool")
+configure_file(copool-config.cmake.in copool-config.cmake @ONLY)
 write_basic_package_version_file(copool-config-version.cmake COMPATIBILITY SameMinorVersion)
 install(TARGETS copool EXPORT copool-targets)
-install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/copool" TYPE INCLUDE)
+install(DIRECTORY "${PROJECT_SOURCE_DIR}/include/copool" "${PROJECT_BINARY_DIR}/include/copool"
+  TYPE INCLUDE)
 install(EXPORT copool-targets NAMESPACE copool:: DESTINATION "${package_dir}")
 install(
-  FILES copool-config.cmake dependencies.cmake
+  FILES dependencies.cmake "${CMAKE_CURRENT_BINARY_DIR}/copool-config.cmake"
         "${CMAKE_CURRENT_BINARY_DIR}/copool-config-version.cmake"
   DESTINATION "${package_dir}")
 

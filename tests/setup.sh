@@ -5,9 +5,12 @@
 set -euo pipefail
 CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.."
 
-build_packages=(g++ cmake ninja-build libasio-dev libpq-dev libconcurrentqueue-dev liburing-dev catch2)
-server_dir=''
-no_cluster_file=''
+build_packages=(g++ cmake ninja-build libasio-dev libpq-dev libconcurrentqueue-dev liburing-dev catch2
+  pkgconf prometheus-cpp-dev nlohmann-json3-dev libcpp-httplib-dev)
+# shellcheck disable=SC2034  # For the scripts that source this one.
+command_packages=(libtomlplusplus-dev libcli11-dev)
+server_pid=''
+temporary_files=()
 
 say() { printf '%s\n' "$*" >&2; }
 
@@ -24,10 +27,10 @@ show_usage() {
 
 clean_up() {
   trap '' INT TERM HUP PIPE
-  if [[ -n $no_cluster_file ]]; then as_root rm -f "$no_cluster_file"; fi
-  if [[ -n $server_dir ]]; then
-    run_server_tool pg_ctl stop --pgdata=data --mode=immediate &>/dev/null || true
-    rm -rf "$server_dir"
+  if ((${#temporary_files[@]} > 0)); then as_root rm -f "${temporary_files[@]}"; fi
+  if [[ -n $server_pid ]]; then
+    exec {server_input}>&-
+    wait "$server_pid" || true
   fi
 }
 trap clean_up EXIT
@@ -51,9 +54,16 @@ is_installed() {
 # Keeps the postgresql package from creating and starting a server of its own, until clean_up.
 forbid_system_cluster() {
   local dir=/etc/postgresql-common/createcluster.d
-  no_cluster_file=$dir/copool.conf
+  temporary_files+=("$dir/copool.conf")
   as_root mkdir -p "$dir"
-  echo 'create_main_cluster = false' | as_root tee "$no_cluster_file" >/dev/null
+  echo 'create_main_cluster = false' | as_root tee "$dir/copool.conf" >/dev/null
+}
+
+# Only the programs of these packages are wanted, so their services are not to start, now or at boot.
+forbid_service() {
+  if [[ ! -d /run/systemd/system ]]; then return; fi
+  say "Masking the $1 service. To use it: systemctl unmask $1"
+  as_root systemctl --quiet mask "$1"
 }
 
 # install_packages [PACKAGE...]: these and what the build needs, where they are missing.
@@ -73,6 +83,9 @@ install_packages() {
   fi
   say "Installing the missing Debian packages: ${missing[*]}"
   if [[ " ${missing[*]} " == *' postgresql '* ]]; then forbid_system_cluster; fi
+  for package in "${missing[@]}"; do
+    if [[ $package == pgbouncer || $package == prometheus ]]; then forbid_service "$package"; fi
+  done
   local apt=(env DEBIAN_FRONTEND=noninteractive LC_ALL=C.UTF-8 apt-get -qq -o DPkg::Lock::Timeout=120)
   as_root "${apt[@]}" update || say "Going on with the package lists as they are."
   local log
@@ -85,73 +98,23 @@ configure() { cmake --preset "$1" >/dev/null; }
 
 # build PRESET TARGET...
 build() {
-  say "Building in build/$1"
+  build_dir=build/$1
+  say "Building in $build_dir"
   configure "$1"
-  cmake --build --preset "$1" --parallel "$(nproc)" --target "${@:2}" >&2
+  cmake --build --preset "$1" --parallel "$(nproc)" --target "${@:2}" throwaway_server >&2
 }
 
 # --- The server
 
-find_server_bindir() {
-  local initdb
-  initdb=$(compgen -G '/usr/lib/postgresql/*/bin/initdb' | sort --version-sort | tail -n 1) ||
-    initdb=$(command -v initdb) ||
-    fail "PostgreSQL's initdb isn't on the PATH."
-  dirname -- "$(realpath -- "$initdb")"
-}
-
-# Runs one of PostgreSQL's programs in the server's folder, as that folder's owner.
-run_server_tool() {
-  local as_owner=()
-  if ((EUID == 0)); then
-    as_owner=(setpriv --reuid="$(stat -c %u "$server_dir")" --regid="$(stat -c %g "$server_dir")"
-      --clear-groups)
-  fi
-  (cd "$server_dir" && "${as_owner[@]}" "$server_bindir/$1" "${@:2}")
-}
-
-make_server_dir() {
-  if ((EUID != 0)); then
-    server_dir=$(mktemp -d --tmpdir copool.XXXXXXXX)
-    return
-  fi
-  # PostgreSQL refuses to run as root, and root's TMPDIR may be closed to other users.
-  local owner=postgres
-  id "$owner" &>/dev/null || owner=nobody
-  server_dir=$(mktemp -d /tmp/copool.XXXXXXXX)
-  chown "$owner:" "$server_dir"
-}
-
-# Starts a server that lasts until the script ends. Sets server_conninfo and server_bindir.
+# After build, starts a server that lasts until the script ends. Sets server_conninfo and
+# server_bindir.
 start_server() {
   unset "${!PG@}"
   export LC_ALL=C.UTF-8
-  server_bindir=$(find_server_bindir)
-  make_server_dir
-
-  local password port
-  password=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
-  echo "$password" >"$server_dir/password"
-  chown --reference="$server_dir" "$server_dir/password"
-  run_server_tool initdb --pgdata=data --username=postgres --pwfile=password --auth=scram-sha-256 \
-    --encoding=UTF8 --locale=C --no-sync >/dev/null
-  cat >>"$server_dir/data/postgresql.conf" <<CONF
-listen_addresses = '127.0.0.1'
-unix_socket_directories = ''
-max_connections = 400
-fsync = off
-timezone = 'UTC'
-CONF
-
-  # Only binding a port proves it free. These lie below the range of outgoing connections.
-  for port in $(shuf --input-range=20000-32000 --head-count=20); do
-    if run_server_tool pg_ctl start --pgdata=data --log=log --options="-p $port" &>/dev/null; then
-      # shellcheck disable=SC2034  # For the script that sources this one.
-      server_conninfo="host=127.0.0.1 port=$port user=postgres password=$password dbname=postgres"
-      say "Started a throwaway PostgreSQL on 127.0.0.1:$port"
-      return
-    fi
-  done
-  tail "$server_dir/log" >&2
-  fail "PostgreSQL didn't start."
+  coproc server { exec "$build_dir/src/testing/throwaway_server" max_connections=400; }
+  server_pid=$! server_input=${server[1]}
+  # shellcheck disable=SC2034  # For the script that sources this one.
+  { read -r server_conninfo && read -r server_bindir; } <&"${server[0]}" ||
+    fail "PostgreSQL didn't start."
+  say "Started a throwaway PostgreSQL: ${server_conninfo%% user=*}"
 }

@@ -1,6 +1,5 @@
 // What copool costs while nothing happens: the memory of waiters, and the wake-ups of its threads.
 
-#include <malloc.h>
 #include <sys/resource.h>
 
 #include <asio/use_awaitable.hpp>
@@ -8,14 +7,11 @@
 #include <thread>
 
 #include "harness/copool_setup.hpp"
+#include "harness/process.hpp"
 
 namespace {
 
-/// Includes malloc's own overhead.
-double heap_bytes() {
-  const auto heap = mallinfo2();
-  return static_cast<double>(heap.uordblks + heap.hblkhd);
-}
+using bench::heap_bytes;
 
 /// Suspends coroutines at no cost but the frame of `wait()`.
 class gate {

@@ -8,6 +8,7 @@
 #include <asio/io_context.hpp>
 #include <asio/ip/tcp.hpp>
 #include <asio/write.hpp>
+#include <copool/detail/asio.hpp>
 #include <cstdlib>
 #include <deque>
 #include <iostream>
@@ -38,7 +39,7 @@ bool readable_before(tcp::socket& from, clock::time_point deadline) {
 void forward(tcp::socket& from, tcp::socket& to, clock::duration delay) {
   std::array<char, 65'536> buffer{};
   std::deque<packet> held;
-  asio::error_code ended;
+  copool::net_error_code ended;
   while (!ended) {
     if (!held.empty() && held.front().due <= clock::now()) {
       asio::write(to, asio::buffer(held.front().data), ended);

@@ -9,5 +9,6 @@
 #include <copool/pool.hpp>
 #include <copool/result.hpp>
 #include <copool/shared.hpp>
+#include <copool/sizing.hpp>
 #include <copool/transaction.hpp>
 #include <copool/types.hpp>

@@ -5,7 +5,7 @@
 #include <copool/expected.hpp>
 
 #include <concepts>
-#include <system_error>
+#include <exception>
 #include <type_traits>
 #include <utility>
 
@@ -31,6 +31,8 @@ template <class T>
 using task = net::awaitable<expected<T>>;
 
 [[nodiscard]] error cancelled();
+/// Rethrows what is neither an `error` nor Asio's report of a cancellation.
+[[nodiscard]] error error_in(const std::exception_ptr& thrown);
 
 template <class T>
 task<T> fail_with(error why) {
@@ -53,12 +55,8 @@ operation<Form, T> deliver(task<T> work) {
   } else {
     try {
       co_return co_await std::move(work);
-    } catch (const error& failure) {
-      co_return failure;
-    } catch (const std::system_error& failure) {
-      // Asio throws this from any co_await that follows a cancellation.
-      if (failure.code() != net::error::operation_aborted) throw;
-      co_return cancelled();
+    } catch (...) {
+      co_return error_in(std::current_exception());
     }
   }
 }

@@ -141,6 +141,7 @@ class pool {
   }
 
  private:
+  friend class adapter;
   friend class inspector;
 
   [[nodiscard]] detail::base* find(const base_ref& base) const noexcept;

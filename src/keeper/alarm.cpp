@@ -25,7 +25,7 @@ class asio_alarm final : public alarm {
   void set(instant time) override {
     timer_.expires_at(time);
     if (time == never) return;
-    timer_.async_wait([this](std::error_code cancelled) {
+    timer_.async_wait([this](net_error_code cancelled) {
       if (!cancelled) ring_();
     });
   }

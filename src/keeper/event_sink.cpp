@@ -3,7 +3,7 @@
 #include "keeper/clock.hpp"
 #include "keeper/threads.hpp"
 
-#include <concurrentqueue/blockingconcurrentqueue.h>
+#include <blockingconcurrentqueue.h>
 
 #include <atomic>
 #include <cstdint>

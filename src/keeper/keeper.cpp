@@ -5,7 +5,7 @@
 #include "keeper/readiness.hpp"
 #include "keeper/threads.hpp"
 
-#include <concurrentqueue/concurrentqueue.h>
+#include <concurrentqueue.h>
 
 #include <sys/epoll.h>
 

@@ -24,7 +24,7 @@ class readiness {
 
  private:
   void wait() {
-    watched_.async_wait(net::posix::descriptor_base::wait_read, [this](std::error_code failure) {
+    watched_.async_wait(net::posix::descriptor_base::wait_read, [this](net_error_code failure) {
       if (failure) return;
       on_readable_();
       wait();

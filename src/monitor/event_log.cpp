@@ -102,7 +102,7 @@ net::awaitable<void> event_log::run() {
     }
     if (last) co_return;
     if (stopping_) continue;
-    std::error_code woken;
+    net_error_code woken;
     pause_.expires_after(options_.write_interval);
     co_await pause_.async_wait(net::redirect_error(net::use_awaitable, woken));
   }

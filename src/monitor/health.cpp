@@ -85,7 +85,7 @@ net::awaitable<health_report> probe_all(pool& checked, std::vector<std::string> 
   }
   // If the caller is cancelled, the second wait throws.
   while (round->finished < bases.size()) {
-    std::error_code woken;
+    net_error_code woken;
     co_await round->done.async_wait(net::redirect_error(net::use_awaitable, woken));
   }
   co_return round->report;

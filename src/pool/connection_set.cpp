@@ -82,7 +82,7 @@ std::optional<connect_failure> connection_set::install(session& target, connect_
     return failed_connect("epoll has no room for the socket", false);
   }
   target.watched_socket = fresh.link->socket();
-  target.cancel = canceller{*fresh.link};
+  target.cancel = std::get<connect_success>(outcome).cancel;
   fresh.link->on_notice([&target](const diagnostics& report) {
     target.raise(event_kind::notice,
                  report.severity == "WARNING" ? severity::warning : severity::info, report.message);

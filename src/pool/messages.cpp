@@ -47,7 +47,19 @@ std::string describe(std::vector<holding> holders) {
 
 }  // namespace
 
-error cancelled() { return {net::error::operation_aborted, "the operation was cancelled"}; }
+error cancelled() { return {operation_aborted(), "the operation was cancelled"}; }
+
+error error_in(const std::exception_ptr& thrown) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const error& failure) {
+    return failure;
+  } catch (const net_error& failure) {
+    // Asio throws this from any co_await that follows a cancellation.
+    if (failure.code() != net::error::operation_aborted) throw;
+    return cancelled();
+  }
+}
 
 error pool_closed() { return {errc::pool_closed, "the pool is closed"}; }
 

@@ -8,6 +8,7 @@
 #include "pool/holder_card.hpp"
 #include "pool/socket_binding.hpp"
 #include "postgres/blocking.hpp"
+#include "postgres/canceller.hpp"
 #include "postgres/conversation.hpp"
 
 #include <copool/detail/ticket.hpp>

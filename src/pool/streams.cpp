@@ -71,7 +71,7 @@ task<copy_reader> start_copy_out(ticket access, statement work) {
 }
 
 task<std::optional<row>> next_row(ticket access) {
-  return read_part<row>(std::move(access), [](connection& link) { return link.take_row()[0]; });
+  return read_part<row>(std::move(access), [](connection& link) { return link.take_row(); });
 }
 
 task<std::optional<std::string>> read_copy(ticket access) {

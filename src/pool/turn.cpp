@@ -31,7 +31,7 @@ net::awaitable<bool> wait_for_input(net::posix::stream_descriptor& socket, const
     net::io_context* plain = loop_of_executor{executor}.plain;
     const net::cancellation_slot cancellation = handler.get_cancellation_slot();
     auto resume = net::bind_cancellation_slot(
-        cancellation, [plain, caller = std::move(handler)](std::error_code outcome) mutable {
+        cancellation, [plain, caller = std::move(handler)](net_error_code outcome) mutable {
           relay next{plain};
           std::move(caller)(outcome != net::error::operation_aborted);
           next.finish();

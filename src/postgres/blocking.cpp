@@ -44,9 +44,4 @@ void await_hang_up(const descriptor& socket, patience limit) {
   }
 }
 
-void canceller::send() const noexcept {
-  std::array<char, 256> problem{};
-  if (handle_) PQcancel(handle_.get(), problem.data(), problem.size());
-}
-
 }  // namespace copool::detail

@@ -181,7 +181,7 @@ progress connection::advance(bool read) {
 }
 
 progress connection::parse() {
-  if (!row_.empty() && !discarding_) return progress::row;
+  if (!rows_.empty() && !discarding_) return progress::row;
   while (!reply_complete_) {
     if (copying_) {
       if (const std::optional<progress> pause = accept_copy(copying_ == progress::copying_in)) {
@@ -206,8 +206,19 @@ progress connection::parse() {
 
 void connection::expect_next() noexcept {
   if (answered_ < expected_.size() && expected_[answered_].rows == delivery::row_by_row) {
+#ifdef LIBPQ_HAS_CHUNK_MODE
+    // Enough to spread a result's cost, and few enough for rows that are large or slow to come.
+    PQsetChunkedRowsMode(handle(), 32);
+#else
     PQsetSingleRowMode(handle());
+#endif
   }
+}
+
+copool::row connection::take_row() {
+  copool::row next = rows_[rows_taken_];
+  if (++rows_taken_ == rows_.size()) rows_ = {};
+  return next;
 }
 
 std::optional<progress> connection::accept(result_handle arrived) {
@@ -219,9 +230,13 @@ std::optional<progress> connection::accept(result_handle arrived) {
       break;
     case PGRES_PIPELINE_ABORTED:
       break;
+#ifdef LIBPQ_HAS_CHUNK_MODE
+    case PGRES_TUPLES_CHUNK:
+#endif
     case PGRES_SINGLE_TUPLE:
       if (discarding_ || stage_ == stage::alone) break;
-      row_ = result{arrived.release()};
+      rows_ = result{arrived.release()};
+      rows_taken_ = 0;
       gave_rows_ = true;
       return progress::row;
     case PGRES_COPY_IN:
@@ -340,7 +355,7 @@ reply& connection::finish() noexcept {
   steps_ = 0;
   stage_ = stage::idle;
   copying_.reset();
-  row_ = {};
+  rows_ = {};
   copy_rows_.clear();
   copy_ended_ = false;
   reply_complete_ = false;

@@ -128,7 +128,7 @@ class connection {
   [[nodiscard]] progress advance(bool read);
   // From now on its rows are dropped, and a COPY FROM is failed.
   void discard_rest() noexcept { discarding_ = true; }
-  [[nodiscard]] result take_row() noexcept { return std::exchange(row_, {}); }
+  [[nodiscard]] copool::row take_row();
   // After progress::done. Ends the batch; the reply is valid until the next one.
   [[nodiscard]] reply& finish() noexcept;
 
@@ -193,7 +193,8 @@ class connection {
   std::size_t answered_ = 0;  // Index into expected_.
   std::size_t steps_ = 0;
   reply reply_;
-  result row_;
+  result rows_;  // Of a stream: one, or with libpq 17 a chunk.
+  std::size_t rows_taken_ = 0;
   std::string copy_rows_;
   std::optional<progress> copying_;
   bool copy_ended_ = false;

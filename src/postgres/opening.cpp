@@ -123,6 +123,7 @@ connect_outcome open_connection(const base_config& base, const dial_order& order
   const patience limit{.deadline = std::chrono::steady_clock::now() + order.parameters.timeout(),
                        .stop = order.stop};
   if (auto failed = ask_about_server(made, limit)) return *std::move(failed);
+  made.cancel = canceller{*made.fresh.link};
   made.fresh.must_stay_writable = order.wants_primary && made.server.is_writable;
 
   if (base.pooler == pooler_mode::session) {

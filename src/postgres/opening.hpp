@@ -1,5 +1,6 @@
 #pragma once
 
+#include "postgres/canceller.hpp"
 #include "postgres/conversation.hpp"
 #include "postgres/dialing.hpp"
 
@@ -22,6 +23,7 @@ struct server_facts {
 
 struct connect_success {
   opened_connection fresh;
+  canceller cancel;
   server_facts server;
 };
 

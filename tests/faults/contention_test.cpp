@@ -227,7 +227,7 @@ POOL_TEST("close ends cancelled and waiting and connecting callers and leaves no
   co_await pool->close(1h);
   co_await until_all_done(waiters);
   UNTIL(queued.done() && db.backends() == 0);
-  CHECK(waiters.back()->code() == asio::error::operation_aborted);
+  CHECK(waiters.back()->code() == copool::operation_aborted());
   CHECK(waiters.front()->code() == errc::pool_closed);
   CHECK(queued->code() == errc::pool_closed);
 }

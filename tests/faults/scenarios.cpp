@@ -143,7 +143,7 @@ task use_shared_utility(caller& self) {
 }
 
 bool leaves_outcome_open(std::error_code outcome) {
-  return outcome == errc::outcome_unknown || outcome == asio::error::operation_aborted ||
+  return outcome == errc::outcome_unknown || outcome == copool::operation_aborted() ||
          outcome == errc::detached;
 }
 

@@ -15,7 +15,7 @@ struct suspended_run {
   [[nodiscard]] bool done() const { return std::ranges::all_of(jobs, &support::job<void>::done); }
   // A job that went with its loop was told nothing.
   [[nodiscard]] std::error_code outcome(std::size_t index) {
-    return jobs[index].done() ? jobs[index]->code() : asio::error::operation_aborted;
+    return jobs[index].done() ? jobs[index]->code() : copool::operation_aborted();
   }
 };
 
@@ -101,14 +101,14 @@ std::vector<std::error_code> codes(auto... each) { return {make_error_code(each)
 }  // namespace
 
 POOL_TEST("every operation can be cancelled at every suspension point") {
-  co_await interrupt_everywhere(*this, cancel_first, codes(asio::error::operation_aborted));
+  co_await interrupt_everywhere(*this, cancel_first, codes(copool::operation_aborted()));
   CHECK(stats().created == 1);
   CHECK(events.count(event_kind::query_leak) == 0);
 }
 
 POOL_TEST("a lease goes on after a cancellation at any suspension point") {
   base.query_timeout = 1h;  // An operation with a deadline waits in another way.
-  co_await interrupt_everywhere(*this, cancel_and_go_on, codes(asio::error::operation_aborted));
+  co_await interrupt_everywhere(*this, cancel_and_go_on, codes(copool::operation_aborted()));
   CHECK(stats().created == 1);
 }
 
@@ -118,7 +118,7 @@ POOL_TEST("a lease can be returned at every suspension point of its operations")
 }
 
 POOL_TEST("an event loop can be destroyed at every suspension point") {
-  co_await interrupt_everywhere(*this, destroy_loop, codes(asio::error::operation_aborted));
+  co_await interrupt_everywhere(*this, destroy_loop, codes(copool::operation_aborted()));
   CHECK(stats().created == 1);
 }
 

@@ -39,7 +39,7 @@ class tls_front {
     sigset_t all;
     sigfillset(&all);
     ::pthread_sigmask(SIG_SETMASK, &all, nullptr);  // OpenSSL raises SIGPIPE.
-    std::error_code ended;
+    copool::net_error_code ended;
     tcp::socket client = acceptor_.accept(ended);
     std::vector<char> buffer(1 << 20);
     asio::read(client, asio::buffer(buffer, 8), ended);

@@ -76,7 +76,7 @@ std::string http(std::uint16_t port, const std::string& request, const std::stri
   socket.connect({asio::ip::address_v4::loopback(), port});
   asio::write(socket, asio::buffer(request + " HTTP/1.1\r\nHost: " + host + "\r\n\r\n"));
   std::string reply;
-  std::error_code ended;
+  copool::net_error_code ended;
   asio::read(socket, asio::dynamic_buffer(reply), ended);
   return reply;
 }

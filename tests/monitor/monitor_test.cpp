@@ -143,7 +143,7 @@ POOL_TEST("a cancelled health check ends at once") {
   UNTIL(wire->connections_seen() > 0);
   check.cancel();
   UNTIL(check.done());
-  CHECK(check->code() == asio::error::operation_aborted);
+  CHECK(check->code() == copool::operation_aborted());
   co_await pool->close(0s);
 }
 

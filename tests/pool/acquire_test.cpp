@@ -105,7 +105,7 @@ POOL_TEST("a cancelled waiter leaves the queue and loses no connection") {
     waiter.cancel();
     held.release();
     UNTIL(waiter.done());
-    if (!released_first) CHECK(waiter->code() == asio::error::operation_aborted);
+    if (!released_first) CHECK(waiter->code() == copool::operation_aborted());
     CHECK(stats().waiting == 0);
   }
   co_await expect_full_capacity();

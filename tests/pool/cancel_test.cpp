@@ -15,7 +15,7 @@ POOL_TEST("cancelling a statement stops it on the server and spares the next") {
     UNTIL(db.backends(sleeping) == 1);
     sleeper.cancel();
     UNTIL(sleeper.done());
-    CHECK(sleeper->code() == asio::error::operation_aborted);
+    CHECK(sleeper->code() == copool::operation_aborted());
     if (round % 2 == 0) {
       conn.release();
       conn = co_await pool->acquire("db");
@@ -97,7 +97,7 @@ POOL_TEST("cancelling at every suspension point of a transaction leaves nothing 
     const bool was_in_time = !attempt.done();
     attempt.cancel();
     stepped.run();
-    CHECK((attempt->has_value() || attempt->code() == asio::error::operation_aborted));
+    CHECK((attempt->has_value() || attempt->code() == copool::operation_aborted()));
 
     auto conn = co_await pool->acquire("db");
     co_await conn.query("INSERT INTO item VALUES (-1)");

@@ -59,6 +59,7 @@ POOL_TEST("an inspector has waits, holds, statements and time-outs by label") {
 POOL_TEST("an inspector tells a bounded number of labels apart and loses no count") {
   base.size = 2;
   start();
+  co_await use_at_once(2);
   const copool::inspector view{*pool};
   const auto visit = [&](int caller) -> task {
     for (int i = 0; i < 200; ++i) {

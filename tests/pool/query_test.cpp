@@ -117,7 +117,7 @@ POOL_TEST("every operation has a form that does not throw") {
   UNTIL(db.backends("wait_event = 'PgSleep'") == 1);
   sleeper.cancel();
   UNTIL(sleeper.done());
-  CHECK((*sleeper)->code() == asio::error::operation_aborted);
+  CHECK((*sleeper)->code() == copool::operation_aborted());
 }
 
 POOL_TEST("a pipeline is one round trip and succeeds or fails as a whole") {

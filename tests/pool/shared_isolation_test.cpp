@@ -76,7 +76,7 @@ class mixed_caller {
     const int id = next_id_++;
     writes[id] = write_fate::unknown;
     const auto outcome = co_await own_.query<copool::nothrow>(sql, id);
-    if (outcome.code() == errc::outcome_unknown || outcome.code() == asio::error::operation_aborted)
+    if (outcome.code() == errc::outcome_unknown || outcome.code() == copool::operation_aborted())
       co_return;
     writes[id] = outcome ? write_fate::acknowledged : write_fate::failed;
     if (outcome.code() == errc::connection_lost) co_return;

@@ -161,7 +161,7 @@ POOL_TEST("new shared statements go around a slow one") {
   CHECK_VALUE(pool->shared("db").read("SELECT 1"), 1);
   sleeper.cancel();
   UNTIL(sleeper.done() && db.backends("wait_event = 'PgSleep'") == 0);
-  CHECK(sleeper->code() == asio::error::operation_aborted);
+  CHECK(sleeper->code() == copool::operation_aborted());
 }
 
 POOL_TEST("a shared statement's deadline stops it and no other") {

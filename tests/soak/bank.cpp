@@ -158,7 +158,7 @@ constexpr auto errands = std::to_array<errand>({
 fate fate_after(const copool::error& failure) {
   const std::error_code code = failure.code();
   if (code == errc::outcome_unknown || code == errc::query_timeout ||
-      code == asio::error::operation_aborted) {
+      code == copool::operation_aborted()) {
     return fate::unknown;
   }
   const bool is_overdraft_or_conflict =
@@ -184,7 +184,7 @@ task attempt(const errand& chosen, const order& wanted, audit& books) {
   try {
     told = co_await fate_of(chosen, wanted);
   } catch (const std::exception& failure) {
-    const auto* coded = dynamic_cast<const std::system_error*>(&failure);
+    const auto* coded = dynamic_cast<const copool::net_error*>(&failure);
     books.require(coded != nullptr && coded->code() == asio::error::operation_aborted,
                   chosen.name + std::string{": "} + failure.what());
   }

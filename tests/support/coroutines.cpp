@@ -69,7 +69,7 @@ copool::error describe(const std::exception_ptr& thrown) {
     std::rethrow_exception(thrown);
   } catch (const copool::error& failure) {
     return failure;
-  } catch (const std::system_error& failure) {
+  } catch (const copool::net_error& failure) {
     return {failure.code(), failure.what()};
   }
 }

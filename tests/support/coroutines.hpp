@@ -35,7 +35,7 @@ void run(asio::io_context& loop, task work);
 // from 0. Rethrows the first exception.
 void run_on_threads(int threads, int count, const std::function<task(int)>& work);
 
-// Rethrows anything but a std::system_error.
+// Rethrows anything but copool's and Asio's errors.
 copool::error describe(const std::exception_ptr& thrown);
 
 // An operation that runs beside the test, and can be cancelled.

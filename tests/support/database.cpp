@@ -1,8 +1,7 @@
 #include "support/database.hpp"
 
-#include <unistd.h>
-
 #include <cstdlib>
+#include <random>
 #include <stdexcept>
 
 namespace support {
@@ -15,8 +14,9 @@ std::string server_conninfo() {
 }
 
 std::string new_database_name() {
-  static int count = 0;
-  return "test_" + std::to_string(::getpid()) + '_' + std::to_string(count++);
+  // A process id would come round again in a long run, and the roles stay.
+  std::random_device entropy;
+  return "test_" + std::to_string(entropy()) + '_' + std::to_string(entropy());
 }
 
 constexpr const char* other_sessions =

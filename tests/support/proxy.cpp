@@ -1,6 +1,6 @@
 #include "support/proxy.hpp"
 
-#include <utility>
+#include <copool/detail/asio.hpp>
 
 #include <asio.hpp>
 
@@ -117,7 +117,7 @@ class proxy::engine {
       tcp::socket client = co_await acceptor.async_accept(asio::use_awaitable);
       ++connections;
       auto added = std::make_shared<link>(std::move(client), tcp::socket{loop_});
-      std::error_code refused;
+      copool::net_error_code refused;
       if (admitting == admission::forward)
         co_await added->server.async_connect(server_,
                                              asio::redirect_error(asio::use_awaitable, refused));

@@ -241,7 +241,7 @@ void batcher::wait_in_line() {
             self->in_line_until_ = {};
             if (conn.code() == errc::acquire_timeout) {
               self->expire(conn.error(), precise_now());
-            } else if (!conn && conn.code() != net::error::operation_aborted) {
+            } else if (!conn && conn.code() != operation_aborted()) {
               self->expire(conn.error(), never);
             } else if (conn && !left) {
               self->start_driver(*std::move(conn));
@@ -254,7 +254,7 @@ void batcher::start_ticking() {
   if (std::exchange(ticking_, true)) return;
   if (!ticker_) ticker_.emplace(strand_);
   ticker_->expires_after(tick_interval);
-  ticker_->async_wait([self = shared_from_this()](std::error_code) {
+  ticker_->async_wait([self = shared_from_this()](net_error_code) {
     self->ticking_ = false;
     const instant now = precise_now();
     // While it waits in line, that wait's own time-out has a better message.

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <copool/detail/asio.hpp>
+#include <copool/detail/spawning.hpp>
+#include <copool/form.hpp>
+
+#include <concepts>
+#include <exception>
+#include <type_traits>
+#include <utility>
+
+namespace copool {
+namespace detail {
+
+template <class T>
+struct completion_of {
+  using type = void(std::exception_ptr, T);
+};
+template <>
+struct completion_of<void> {
+  using type = void(std::exception_ptr);
+};
+template <class T>
+struct completion_of<expected<T>> {
+  using type = void(expected<T>);
+};
+
+/// An empty executor stands for the handler's own.
+struct start_for_handler {
+  template <class Handler, class T>
+  void operator()(Handler handler, net::any_io_executor executor, net::awaitable<T> work) const {
+    using handlers = net::associated_executor_t<Handler>;
+    if constexpr (std::convertible_to<handlers, net::any_io_executor> &&
+                  !std::same_as<handlers, net::system_executor>) {
+      if (!executor) executor = net::get_associated_executor(handler);
+    }
+    if (!executor) executor = net::make_strand(net::system_executor{});
+    if constexpr (is_expected<T>) {
+      const auto home = net::get_associated_executor(handler, executor);
+      const auto cancellation = net::get_associated_cancellation_slot(handler);
+      auto finish = [inner = std::move(handler)](const std::exception_ptr& thrown,
+                                                 T value) mutable {
+        std::move(inner)(thrown ? T{error_in(thrown)} : std::move(value));
+      };
+      net::co_spawn(
+          executor, std::move(work),
+          net::bind_cancellation_slot(cancellation, net::bind_executor(home, std::move(finish))));
+    } else {
+      net::co_spawn(executor, std::move(work), std::move(handler));
+    }
+  }
+};
+
+}  // namespace detail
+
+/// Runs any of copool's operations on `executor`, for an Asio completion token: a callback,
+/// `use_future`, `deferred` and so on. It completes with `(std::exception_ptr, value)`, or with the
+/// `expected` alone if the operation is in the `nothrow` form. Terminal cancellation stops it.
+/// The pool must outlive an operation of its own that is run this way.
+template <class T, class Token>
+auto async(net::any_io_executor executor, net::awaitable<T> work, Token&& token) {
+  return net::async_initiate<Token, typename detail::completion_of<T>::type>(
+      detail::start_for_handler{}, token, std::move(executor), std::move(work));
+}
+
+/// The same on the token's own executor. If it has none, Asio's system threads do the work.
+template <class T, class Token>
+auto async(net::awaitable<T> work, Token&& token) {
+  return copool::async({}, std::move(work), std::forward<Token>(token));
+}
+
+}  // namespace copool
