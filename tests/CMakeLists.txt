@@ -61,13 +61,7 @@ endforeach()
 add_command_test(layout "includes point one way"
   "${CMAKE_COMMAND}" -P "${CMAKE_CURRENT_SOURCE_DIR}/check_includes.cmake")
 
-set(check_example "${CMAKE_CURRENT_SOURCE_DIR}/examples/check")
-add_command_test(examples hello "${check_example}" hello $<TARGET_FILE:hello>)
-foreach(scenario erp erp_with_few_connections erp_with_too_few_connections erp_interrupted)
-  add_command_test(examples ${scenario} "${check_example}" ${scenario} $<TARGET_FILE:erp>)
-endforeach()
-# It takes a third of the server's connections, and all the processors.
-set_tests_properties(examples/erp examples/erp_interrupted PROPERTIES RUN_SERIAL ON)
+add_subdirectory(examples)
 
 if(NOT COPOOL_SANITIZE)
   add_command_test(install "a program finds the installed package"
