@@ -126,3 +126,13 @@ POOL_TEST("the pool can be destroyed at every suspension point") {
   co_await interrupt_everywhere(*this, destroy_pool,
                                 codes(errc::pool_closed, errc::outcome_unknown));
 }
+
+POOL_TEST("a base can be removed and added again at every suspension point") {
+  const interruption replace_base = [&](suspended_run& run) -> task {
+    pool->remove_base("db");
+    run.loop->run();
+    pool->add_base(base);
+    co_return;
+  };
+  co_await interrupt_everywhere(*this, replace_base, codes(errc::unknown_base));
+}
