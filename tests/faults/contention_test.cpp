@@ -232,6 +232,26 @@ POOL_TEST("close ends cancelled and waiting and connecting callers and leaves no
   CHECK(queued->code() == errc::pool_closed);
 }
 
+POOL_TEST("a stream that is cut off after it could commit is outcome_unknown") {
+  const faults::ledger table{db};
+  start();
+  auto conn = co_await pool->acquire("db");
+  auto rows = co_await conn.stream("INSERT INTO item VALUES (1) RETURNING id");
+  UNTIL(count("item") == 1);
+  co_await pool->close(0s);
+  CHECK_FAILS(rows.next(), errc::outcome_unknown);
+}
+
+POOL_TEST("listen succeeds though its connection is retired while it subscribes") {
+  start_behind_proxy();
+  wire->delay_replies(50ms);
+  auto subscribing = spawn(pool->listen("db", "news"));
+  UNTIL(db.backends("query LIKE 'LISTEN%'") == 1);
+  pool->retire_connections("db");
+  UNTIL(subscribing.done());
+  CHECK(subscribing->code() == std::error_code{});
+}
+
 POOL_TEST("an endless COPY or stream that is given up leaves nothing spinning") {
   const std::string endless = "SELECT generate_series(1, 1000000000000)";
   start();

@@ -80,20 +80,24 @@ POOL_TEST("the end of a reply is not stranded in a large TLS record") {
   const copool::testing::server own{{.tls = true}};
   const tls_front front{own};
   base.conninfo = own.conninfo() + " port=" + std::to_string(front.port());
-  base.query_timeout = 20s;
   start();
   auto conn = co_await pool->acquire("db");
   const std::string select = "SELECT repeat('x', 1500) FROM generate_series(1, ";
-  for (std::size_t count = 10; count < 45; ++count) {
-    CAPTURE(count);
-    const std::string sql = select + std::to_string(count) + ')';
-    const copool::result whole = co_await conn.query(sql);
-    CHECK(whole.size() == count);
-    std::size_t copied = 0;
-    auto output = co_await conn.copy_out("COPY (" + sql + ") TO STDOUT");
-    while (const auto lines = co_await output.read()) copied += lines->size();
-    CHECK(copied == count * 1501);
-  }
+  const auto read_each_length = [&]() -> task {
+    for (std::size_t count = 10; count < 45; ++count) {
+      const std::string sql = select + std::to_string(count) + ')';
+      const copool::result whole = co_await conn.query(sql);
+      CHECK(whole.size() == count);
+      std::size_t copied = 0;
+      auto output = co_await conn.copy_out("COPY (" + sql + ") TO STDOUT");
+      while (const auto lines = co_await output.read()) copied += lines->size();
+      CHECK(copied == count * 1501);
+    }
+  };
+  // A deadline would wake the reader, and so hide that it was stranded.
+  auto reading = spawn(read_each_length());
+  UNTIL(reading.done());
+  reading->value();
 }
 
 POOL_TEST("a TLS handshake that is cut anywhere is retried") {
