@@ -2,6 +2,7 @@
 file(READ supervisor.sh script)
 file(CONFIGURE OUTPUT supervisor.sh.inc CONTENT "R\"script(@script@)script\"\n" @ONLY)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS supervisor.sh)
+include_directories("${CMAKE_CURRENT_BINARY_DIR}")
 
 add_library(copool_testing server.cpp supervisor.cpp)
 add_library(copool::testing ALIAS copool_testing)
@@ -14,8 +15,7 @@ set_target_properties(copool_testing PROPERTIES
 target_compile_features(copool_testing PUBLIC cxx_std_20)
 target_include_directories(copool_testing
   PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
-         "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>"
-  PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+         "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
 install(TARGETS copool_testing EXPORT copool-targets)
 
 # For tests/setup.sh.

@@ -15,6 +15,7 @@ task until_all_done(std::vector<support::job<T>>& jobs) {
 // Runs `count` of them beside one another on the test's loop, and rethrows the first failure.
 task all_at_once(support::fixture& test, int count, std::function<task(int)> work) {
   std::vector<support::job<void>> jobs;
+  jobs.reserve(static_cast<std::size_t>(count));
   for (int number = 0; number < count; ++number) jobs.push_back(test.spawn(work(number)));
   co_await until_all_done(jobs);
   for (auto& each : jobs) each->value();

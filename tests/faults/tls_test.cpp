@@ -44,7 +44,7 @@ class tls_front {
     std::vector<char> buffer(1 << 20);
     asio::read(client, asio::buffer(buffer, 8), ended);
     asio::write(client, asio::buffer("S", 1), ended);
-    client.set_option(tcp::no_delay{true}, ended);
+    if (!ended) client.set_option(tcp::no_delay{true});
     const std::unique_ptr<SSL, void (*)(SSL*)> tls{SSL_new(context_.get()), SSL_free};
     SSL_set_fd(tls.get(), client.native_handle());
     if (SSL_accept(tls.get()) != 1) return;
