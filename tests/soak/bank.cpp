@@ -100,6 +100,13 @@ task by_stream(const order& wanted) {
   }
 }
 
+// Now and then its backend dies between the commit and the reply, which chance would seldom bring.
+task by_procedure(const order& wanted) {
+  co_await wanted.pool.shared(wanted.base)
+      .query("CALL move_money_unreliably($1, $2, $3, $4)", wanted.id, wanted.payer, wanted.payee,
+             wanted.amount);
+}
+
 task forget_to_commit(const order& wanted) {
   auto conn = co_await wanted.pool.acquire(wanted.base);
   auto open = co_await conn.begin();
@@ -148,6 +155,7 @@ constexpr auto errands = std::to_array<errand>({
     {"COPY", by_copy, true},
     {"pipeline", by_pipeline, true},
     {"stream", by_stream, true},
+    {"procedure", by_procedure, true},
     {"forgotten transaction", forget_to_commit, false},
     {"streamed total", add_up_by_stream, false},
     {"shared total", add_up_by_shared_read, false},
@@ -205,7 +213,12 @@ std::string bank_schema() {
       UPDATE account SET balance = balance + amount WHERE id = payee $$;
     CREATE FUNCTION move_money(int8, int, int, int) RETURNS int8 LANGUAGE sql AS $$
       SELECT book($2, $3, $4);
-      INSERT INTO transfer VALUES ($1, $2, $3, $4) RETURNING id $$)";
+      INSERT INTO transfer VALUES ($1, $2, $3, $4) RETURNING id $$;
+    CREATE PROCEDURE move_money_unreliably(int8, int, int, int) LANGUAGE plpgsql AS $$ BEGIN
+      PERFORM move_money($1, $2, $3, $4);
+      COMMIT;
+      IF $4 <= 5 THEN PERFORM pg_terminate_backend(pg_backend_pid()); END IF;
+    END $$)";
 }
 
 std::string accounts_out_of_balance() {
