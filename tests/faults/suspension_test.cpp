@@ -96,7 +96,7 @@ task return_lease(suspended_run& run) {
   co_return;
 }
 
-std::vector<std::error_code> codes(auto... each) { return {make_error_code(each)...}; }
+std::vector<std::error_code> codes(auto... each) { return {std::error_code{each}...}; }
 
 }  // namespace
 
