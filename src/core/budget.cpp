@@ -103,10 +103,11 @@ bool budget::would_have_all(const account& taker) const noexcept {
   return taker.used_ + (sibling != nullptr ? sibling->used_ : 0) + 1 >= cap_;
 }
 
-// The last place is for a base's first connection. Requests that hold connections of other bases
-// may be waiting for that one, and would otherwise wait for each other.
+// The last places are for bases' first connections. Requests that hold connections of other bases
+// may be waiting for those, and would otherwise wait for each other.
 std::ptrdiff_t budget::room_needed_by(const account& taker) const noexcept {
-  return lacking_first_ > 0 && !taker.lacks_first() ? 2 : 1;
+  const std::size_t kept = std::min(lacking_first_, std::clamp<std::size_t>(cap_ / 3, 1, 3));
+  return taker.lacks_first() ? 1 : 1 + static_cast<std::ptrdiff_t>(kept);
 }
 
 bool budget::has_place_for(const account& taker) const noexcept {
@@ -189,7 +190,14 @@ void budget::make_room(instant now) {
   for (const account* taker : needy_) {
     // A base grows by one at a time, since that may be all it takes to serve its waiters.
     const bool is_growing = taker->granted_ + count_in(taker->base_, {phase::opening}) > 0;
-    if (is_growing || taker->used_ < taker->terms_.reserved || would_have_all(*taker)) continue;
+    if (is_growing || taker->used_ < taker->terms_.reserved) continue;
+    if (would_have_all(*taker)) {
+      // Only its base's other connections can give way, and one at a time.
+      const account* sibling = taker->terms_.sibling;
+      if (sibling != nullptr && sibling->used_ > 0 && sibling->staying_ == sibling->used_)
+        reclaim_for(taker);
+      continue;
+    }
     while (ahead.room < room_needed_by(*taker)) {
       if (ahead.moving >= most_moving || !reclaim_for(taker)) return;
     }
@@ -197,13 +205,17 @@ void budget::make_room(instant now) {
   }
 }
 
+bool budget::may_give(const account& giver, const account* taker) const noexcept {
+  if (&giver == taker || giver.staying_ <= giver.terms_.reserved) return false;
+  return taker == nullptr || !would_have_all(*taker) || &giver == taker->terms_.sibling;
+}
+
 bool budget::close_idle_for(const account* taker, instant now) {
   account* giver = nullptr;
   slot* idlest = nullptr;
   slot_state idlest_state;
   for (account* each : holders_) {
-    if (each == taker || each->staying_ <= each->terms_.reserved || each->base_.has_waiters())
-      continue;
+    if (!may_give(*each, taker) || each->base_.has_waiters()) continue;
     const bool at_once = taker == nullptr || taker->used_ == 0 || each->staying_ > taker->used_ + 1;
     const instant latest =
         at_once ? never : now - (each->staying_ == 1 ? idle_enough_for_last : idle_enough);
@@ -226,9 +238,7 @@ bool budget::ask_back_for(const account* taker, instant now) {
   account* giver = nullptr;
   for (account* each : holders_) {
     // Dedicated connections are closed on return anyway.
-    if (each == taker || !each->terms_.expects_work || each->staying_ <= each->terms_.reserved ||
-        each->base_.owes_one())
-      continue;
+    if (!may_give(*each, taker) || !each->terms_.expects_work || each->base_.owes_one()) continue;
     const bool is_fair = taker == nullptr || each->staying_ > taker->used_ + 1 ||
                          (taker->used_ == 0 && now >= each->granted_at_ + time_slice);
     // The richest, and of those the one that has had its places longest.

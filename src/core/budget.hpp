@@ -91,6 +91,7 @@ class budget {
   [[nodiscard]] outlook look_ahead(instant now);
   void make_room(instant now);
   // A null taker: the budget is over its cap.
+  [[nodiscard]] bool may_give(const account& giver, const account* taker) const noexcept;
   [[nodiscard]] bool close_idle_for(const account* taker, instant now);
   [[nodiscard]] bool ask_back_for(const account* taker, instant now);
 

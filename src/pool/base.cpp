@@ -29,18 +29,16 @@ base::base(pool_state& owner, std::string unique_name, duration sweep_interval)
       name{std::move(unique_name)},
       pooled{*this, connection_set::purpose::pooled, sweep_interval},
       dedicated{*this, connection_set::purpose::dedicated, sweep_interval},
-      connects{*this} {}
+      connects{*this},
+      scouts{*this} {}
 
 void base::adopt(std::shared_ptr<const base_plan> next, budget* within, duration sweep_interval) {
   const bool has_moved = plan && !next->connects_like(*plan);
   plan = std::move(next);
   within_ = within;
   terms.take(*plan);
-  if (has_moved) {
-    connects.forget_server();
-    as_replica.forget();
-    retire_connections();
-  }
+  scouts.has_other_hosts.set(plan->servers.size() > 1 && connects.wants_primary());
+  if (has_moved) leave_server();
   const instant now = precise_now();
   pooled.keeps().change(plan->pooled_rules(sweep_interval), now);
   dedicated.keeps().change(plan->dedicated_rules(sweep_interval), now);
@@ -61,9 +59,16 @@ void base::remove() {
   is_removed.set(true);
   pooled.lends().close();
   dedicated.lends().close();
-  retire_connections();
+  leave_server();
+  plan.reset();
   // Its connections count until they have closed.
   pooled.keeps().places().set_terms({.within = within_});
+}
+
+void base::leave_server() {
+  connects.forget_server();
+  as_replica.forget();
+  retire_connections();
 }
 
 void base::retire_connections(const slot* kept) {

@@ -6,6 +6,7 @@
 #include "pool/fleet/connector.hpp"
 #include "pool/fleet/plan.hpp"
 #include "pool/fleet/replica_state.hpp"
+#include "pool/fleet/scout.hpp"
 #include "pool/shared/pace.hpp"
 
 #include <atomic>
@@ -53,12 +54,13 @@ class base {
   const std::string name;
   base_terms terms;
   live<bool> is_removed;
-  // Written by the keeper while the fleet is locked, so either may read it.
+  // Written by the keeper while the fleet is locked, so either may read it. Null while removed.
   std::shared_ptr<const base_plan> plan;
 
   connection_set pooled;
   connection_set dedicated;
   connector connects;
+  scout scouts;
   replica_list replicas;
   replica_state as_replica;
   pace shared_pace;
@@ -67,6 +69,8 @@ class base {
   std::atomic<base*> next_in_pool{nullptr};  // The directory's.
 
  private:
+  void leave_server();
+
   budget* within_ = nullptr;
 };
 

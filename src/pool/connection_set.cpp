@@ -133,6 +133,14 @@ void connection_set::retire_all(const slot* kept) {
   last_failure_.reset();
 }
 
+void connection_set::break_all(const slot* kept) {
+  for (slot* each : lender_.list().slots()) {
+    if (each == kept || session_of(*each).watched_socket < 0) continue;
+    lender_.report_broken(*each);
+    dismiss(*each);
+  }
+}
+
 void connection_set::ping(slot& tending) {
   pool().errand_threads().run([this, keep = session_of(tending).anchor()] {
     enter_gate(*keep);

@@ -43,6 +43,8 @@ class connection_set final : private chores, private appointment {
   [[nodiscard]] const std::optional<error>& last_failure() const noexcept { return last_failure_; }
   [[nodiscard]] caretaker& keeps() noexcept { return caretaker_; }
   void retire_all(const slot* kept);
+  // Under their holders too.
+  void break_all(const slot* kept);
 
   void disown() noexcept;
   // After the keeper has stopped.

@@ -35,8 +35,9 @@ struct survey {
 
   // It is worth waiting for, but the pool can serve without it.
   void ask_replica(base& replica) {
+    if (replica.as_replica.state.get() != replica_state::health::unknown) return;
     keep_watching(replica, precise_now());
-    any_pending = any_pending || replica.as_replica.state.get() == replica_state::health::unknown;
+    any_pending = true;
   }
 
   void ask_primary(base& primary, instant since) {

@@ -17,9 +17,12 @@ error unsubscribed() {
   return {errc::detached, "the subscription is empty, destroyed or moved from"};
 }
 
+bool is_loss(std::error_code code) noexcept {
+  return code == errc::connection_lost || code == errc::outcome_unknown;
+}
+
 bool is_outage(std::error_code code) noexcept {
-  return code == errc::acquire_timeout || code == errc::connection_lost ||
-         code == errc::outcome_unknown;
+  return code == errc::acquire_timeout || is_loss(code);
 }
 
 expected<std::string> listen_sql(const std::vector<std::string>& channels) {
@@ -44,9 +47,12 @@ task<subscription> listener::subscribe(acquire_request request, std::vector<std:
   expected<std::string> sql = listen_sql(channels);
   if (!sql) co_return sql.error();
   auto source = std::make_shared<listener>(std::move(request), *std::move(sql));
-  const expected<void> listening = co_await source->connect();
-  if (!listening) co_return listening.error();
-  co_return subscription{std::move(source)};
+  // Its connection may be retired while it starts.
+  for (int attempts_left = 5;; --attempts_left) {
+    const expected<void> listening = co_await source->connect();
+    if (listening) co_return subscription{std::move(source)};
+    if (!is_loss(listening.code()) || attempts_left == 1) co_return listening.error();
+  }
 }
 
 task<void> listener::connect() {

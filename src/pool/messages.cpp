@@ -96,7 +96,8 @@ error timed_out(connection_set& set, std::vector<holding> holders) {
       ")";
   const bool lacks_places = set.keeps().places().is_short();
   if (lacks_places)
-    message += "; its budget \"" + target.plan->config.budget + "\" has no place for it";
+    message += "; its budget \"" + target.plan->config.budget +
+               "\" has no place for it (a min_size would reserve some)";
   if (!holders.empty()) {
     message += "; held by " + describe(std::move(holders));
   } else if (!last_failure && !lacks_places) {

@@ -102,6 +102,7 @@ void session::tidy(bool lease_ended) noexcept {
   if (!lease_ended || !(lends.has_waiters() || state().has(mark::retiring))) talk.send_clean_up();
   if (talk.link().is_lost()) lends.report_broken(*this);
   report_demotion();
+  if (!talk.link().is_sealed()) note_answer();
   if (!talk.is_idle_in_transaction()) {
     idle_in_transaction_since.set({});
   } else if (idle_in_transaction_since.get() == instant{}) {
@@ -157,17 +158,18 @@ void session::recover() noexcept {
   };
   bool drained = drain(talk, within(duration::zero()));
   // One that arrives before the server has begun the statement is ignored, hence the repeats.
-  for (duration pause = 20ms; !drained && precise_now() < deadline; pause *= 2) {
+  bool all_taken = true;
+  for (duration pause = 20ms; !drained && all_taken && precise_now() < deadline; pause *= 2) {
     const auto sent = std::make_shared<std::promise<void>>();
     const std::future<void> taken = sent->get_future();
     pool.errand_threads().run([request = canceller{talk.link()}, sent] {
       request.send();
       sent->set_value();
     });
-    if (taken.wait_until(deadline) != std::future_status::ready) break;
-    drained = drain(talk, within(pause));
+    all_taken = taken.wait_until(deadline) == std::future_status::ready;
+    drained = all_taken && drain(talk, within(pause));
   }
-  if (!drained) {
+  if (!drained && !(all_taken && talk.call_off_cancel())) {
     talk.link().give_up("a cancelled statement did not stop in time");
     talk.conclude();
   }

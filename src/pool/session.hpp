@@ -49,7 +49,8 @@ class session final : public slot, public hang_up_listener {
   // These publish nothing else.
   std::atomic<bool> is_cut_off{false};
   std::atomic<bool> only_listens{false};
-  live<instant> idle_in_transaction_since;  // Zero: it isn't.
+  std::atomic<instant> waiting_since{never};  // For a reply. See scout.
+  live<instant> idle_in_transaction_since;    // Zero: it isn't.
 
   // Keeps the pool's memory alive. For the slot's owner, or the keeper before it orphans the slot.
   // The count is this session's own, so threads don't contend for it.
@@ -71,6 +72,7 @@ class session final : public slot, public hang_up_listener {
   // For the keeper: see chores::follow_up().
   [[nodiscard]] instant follow_up(instant now) noexcept;
 
+  void note_answer() noexcept { waiting_since.store(never, std::memory_order_relaxed); }
   // Inside the gate. Tells the base if the server has turned read-only.
   void report_demotion() noexcept;
   void raise(event_kind kind, severity level, std::string message) const noexcept;

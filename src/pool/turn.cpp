@@ -139,8 +139,8 @@ void turn::expire() noexcept {
   target().socket.interrupt();
 }
 
-void turn::cancel_on_server() noexcept {
-  talk().ask_for_cancel();
+void turn::cancel_on_server(bool is_reply_wanted) noexcept {
+  talk().ask_for_cancel(is_reply_wanted);
   inside_ = false;
   target().leave();
 }
@@ -181,9 +181,11 @@ task<progress> turn::drive(const request* work, bool send_only) {
     if (talk().link().is_sealed()) {
       progress state = talk().link().advance(false);
       for (; is_waiting(state) && !send_only; state = talk().link().advance(true)) {
+        target().set.owner().scouts.note_waiting(target());
         const expected<void> woken = co_await wait(state);
         if (!woken) co_return woken.error();
       }
+      target().note_answer();
       if (state != progress::done) {
         unfinished_ = false;
         co_return state;

@@ -47,7 +47,7 @@ class turn {
   // Moves the deadline to now. From the operation's own executor.
   void expire() noexcept;
   // After a deadline: leaves the pool inside, to cancel the batch and conclude it.
-  void cancel_on_server() noexcept;
+  void cancel_on_server(bool is_reply_wanted) noexcept;
   // Completes once this turn is inside again.
   task<void> wait_at_gate();
   // False after an error while the pool had the connection.

@@ -81,6 +81,13 @@ parameters parse(const base_config& base) {
   const std::unique_ptr<char, void (*)(void*)> guard{problem, PQfreemem};
   if (problem != nullptr) reject(base, single_line(problem));
   parameters given = take_options(options);
+  // libpq reads "user= password=x" as a user's name, which errors would then show.
+  for (const auto& [keyword, value] : given) {
+    if (!keyword.ends_with("password") && value.find("password=") != std::string::npos) {
+      reject(base,
+             "has a password inside the value of " + keyword + ": an empty value is written ''");
+    }
+  }
 
   for (const std::string& port : items_of(value_of(given, "port"))) {
     std::uint16_t number = 0;

@@ -23,7 +23,7 @@ void conversation::attach(opened_connection fresh) {
   link_ = std::move(fresh.link);
   after_reset_ = std::move(fresh.after_reset);
   is_pooled_ = fresh.is_pooled;
-  demotion_ = demotion_watch{fresh.must_stay_writable};
+  demotion_ = demotion_watch{fresh.demotion_sign};
   status_ = PQTRANS_IDLE;
   owed_ = {};
   in_flight_ = {};
@@ -136,6 +136,12 @@ std::optional<error> conversation::check_pooled(const request& work) const {
     if (auto refused =
             check_for_pooler(is_script ? facts_of_script(work.statements.front().text) : each))
       return refused;
+  }
+  if (facts_.size() == 1 && facts_.front().reads_sequence_state && levels_.empty() &&
+      !in_transaction()) {
+    return error{errc::bad_argument,
+                 "behind a pooler, currval and lastval outside a transaction would give another "
+                 "client's value: use RETURNING"};
   }
   // Anything else could go on after the transaction that has the request's role.
   const bool is_wrappable = work.is_pipelined() && !work.sets_up && !controls_transaction();
@@ -333,8 +339,8 @@ bool conversation::end_lease(bool reset_session) noexcept {
   // Behind a pooler, a reset would reach some other client's backend.
   if (holder_sent_ && !is_pooled_ && (reset_session || insists_on_reset_ || !settings_.empty())) {
     owed_.merge({.reset = true, .foreign_statements = link_->take_saw_prepare() || was_lent_});
-    demotion_.note_reset();
   }
+  demotion_.end_lease(*link_, owed_.reset || is_pooled_);
   link_->drop_notifications();
   attached_statement_.reset();
   results_.clear();

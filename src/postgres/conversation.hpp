@@ -19,7 +19,7 @@ struct opened_connection {
   std::unique_ptr<connection> link;
   session_defaults after_reset;
   bool is_pooled = false;  // Each transaction may get another backend.
-  bool must_stay_writable = false;
+  demotion_watch::sign demotion_sign = demotion_watch::sign::none;
 };
 
 // What successive holders say on one connection, and all that must be said around it. It does no
@@ -87,8 +87,18 @@ class conversation {
   [[nodiscard]] bool has_abandoned_batch() const noexcept {
     return layout_ && !layout_->is_awaited;
   }
-  // Has the batch cancelled, but keeps its reply.
-  void ask_for_cancel() noexcept { needs_cancel_ = layout_.has_value(); }
+  // Has the batch cancelled, but keeps its reply. `is_wanted`: somebody can wait longer for that.
+  void ask_for_cancel(bool is_wanted) noexcept {
+    needs_cancel_ = layout_.has_value();
+    if (layout_) layout_->is_wanted = is_wanted;
+  }
+  // After cancel requests had no effect, as they have none while a pooler has the batch in its
+  // queue. Returns whether to go on waiting.
+  [[nodiscard]] bool call_off_cancel() noexcept {
+    if (!is_pooled_ || !layout_ || !layout_->is_awaited || !layout_->is_wanted) return false;
+    needs_cancel_ = false;
+    return true;
+  }
   // Whether the batch must be cancelled and drained.
   [[nodiscard]] bool needs_cancel() const noexcept { return needs_cancel_; }
 
@@ -132,6 +142,7 @@ class conversation {
     bool is_wrapped = false;  // In a BEGIN and a COMMIT that the holder didn't ask for.
     bool deallocates = false;
     bool is_awaited = true;
+    bool is_wanted = false;
     bool is_complete = false;  // False: the request's statement is yet to be sent alone.
     bool could_commit = false;
     bool may_repeat = false;

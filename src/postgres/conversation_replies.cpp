@@ -37,6 +37,9 @@ void conversation::conclude() {
   if (clean_up_failed) return;
   if (!owed_.reset) demotion_.check(*link_);
   if (!sent) return;
+  if (answer.failure && answer.failure->sqlstate == "25006" && !sent->chained &&
+      !levels_.is_read_only())
+    demotion_.note_refused_write();
   if (should_move_to_primary(answer, *sent)) {
     link_->give_up("the server has turned read-only");  // The request stays pending.
     return;
@@ -89,7 +92,7 @@ void conversation::conclude_clean_up(const reply& answer, bool failed) {
 
 // A lease's first write was refused whole, so another server can have it instead.
 bool conversation::should_move_to_primary(const reply& answer, const layout& sent) const noexcept {
-  return demotion_.is_demoted() && answer.failure && answer.failure->sqlstate == "25006" &&
+  return demotion_.is_fenced() && answer.failure && answer.failure->sqlstate == "25006" &&
          may_reconnect() && sent.is_awaited && !attachment_ &&
          (sent.may_repeat || !levels_.empty());
 }

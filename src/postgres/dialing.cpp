@@ -2,6 +2,7 @@
 
 #include "postgres/diagnostics.hpp"
 #include "postgres/patience.hpp"
+#include "postgres/sql_text.hpp"
 
 #include <netdb.h>
 
@@ -87,13 +88,14 @@ class race {
       for (attempt& each : attempts_) {
         if (each.state == PGRES_POLLING_OK)
           return answered_call{std::move(each.handle), std::move(each.server)};
-        if (auto hopeless = take_note(each)) return *std::move(hopeless);
+        take_note(each);
       }
       std::erase_if(attempts_, [](const attempt& each) { return !each.handle; });
     }
     std::string all;
     for (const auto& [server, cause] : causes_) all += (all.empty() ? "" : "; ") + cause;
-    return failed_connect(all, false, {.sqlstate = sqlstate_, .message = all});
+    return failed_connect(all, was_rejected_ && !may_relent_,
+                          {.sqlstate = sqlstate_, .message = all});
   }
 
  private:
@@ -102,6 +104,7 @@ class race {
     connection_handle handle;
     PostgresPollingStatusType state;
     moment deadline;
+    moment heard_at = now();
   };
 
   static moment now() noexcept { return std::chrono::steady_clock::now(); }
@@ -157,21 +160,22 @@ class race {
       if (each.state == PGRES_POLLING_FAILED) return true;
       const short events = each.state == PGRES_POLLING_READING ? POLLIN : POLLOUT;
       sockets.push_back({.fd = PQsocket(each.handle.get()), .events = events, .revents = 0});
-      limit.deadline = std::min(limit.deadline, each.deadline);
+      limit.deadline = std::min(limit.deadline, deadline_of(each));
     }
     if (wait_for_any(sockets, limit) == wake_up::stopped) return false;
     for (std::size_t i = 0; i < sockets.size(); ++i) {
       if (sockets[i].revents == 0) continue;
       attempts_[i].state = PQconnectPoll(attempts_[i].handle.get());
+      attempts_[i].heard_at = now();
       next_start_ = now() + head_start;
     }
     return true;
   }
 
-  // Ends an attempt that has failed or is overdue. Gives a failure that no other address can mend.
-  std::optional<connect_failure> take_note(attempt& tried) {
+  // Ends an attempt that has failed or is overdue.
+  void take_note(attempt& tried) {
     const bool has_failed = tried.state == PGRES_POLLING_FAILED;
-    if (!has_failed && now() < tried.deadline) return std::nullopt;
+    if (!has_failed && now() < deadline_of(tried)) return;
     const connection_handle ended = std::move(tried.handle);
     if (!untried_.empty()) next_start_ = {};
     const host_entry& server = tried.server;
@@ -183,14 +187,27 @@ class race {
     if (!has_failed) {
       cause = std::string{"no answer from the server at "} + PQhost(ended.get()) + ", port " +
               PQport(ended.get());
-      return std::nullopt;
+      return;
     }
     const connect_failure failed = explain(ended.get());
     cause = prefix + failed.cause.what();
-    if (failed.permanent) return failed_connect(cause, true, failed.cause.server());
-    if (!failed.cause.sqlstate().empty()) sqlstate_ = failed.cause.sqlstate();
-    refused_.push_back(server);
-    return std::nullopt;
+    const std::string& sqlstate = failed.cause.sqlstate();
+    if (!sqlstate.empty() && !was_rejected_) sqlstate_ = sqlstate;
+    if (!failed.permanent) {
+      may_relent_ = may_relent_ || !sqlstate.empty() || mentions(cause, "read-only") ||
+                    mentions(cause, "hot standby");
+      refused_.push_back(server);
+    } else if (!std::exchange(was_rejected_, true)) {
+      // It may be an old primary that was fenced off, so the others still get a short while.
+      rejected_at_ = last_repeat_ = now();
+    }
+  }
+
+  [[nodiscard]] moment deadline_of(const attempt& tried) const noexcept {
+    const bool is_hurried = was_rejected_ && !may_relent_;
+    return is_hurried
+               ? std::min(tried.deadline, std::max(rejected_at_, tried.heard_at) + (2 * head_start))
+               : tried.deadline;
   }
 
   const dial_order& order_;
@@ -202,12 +219,18 @@ class race {
   moment last_repeat_ = now() + order_.parameters.timeout();
   std::map<std::string, std::string> causes_;  // By address.
   std::string sqlstate_;
+  bool was_rejected_ = false;  // By a server, for good.
+  moment rejected_at_;
+  bool may_relent_ = false;  // A server has answered, and may say yes later.
 };
 
 std::vector<std::string_view> kinds_to_try(const dial_order& order,
                                            const std::vector<host_entry>& hosts) {
+  if (order.skips_favourite) return {"read-write"};
   const std::string& wanted = order.parameters.wanted_kind();
   if (wanted == "prefer-standby") return {"standby", "any"};
+  // An old primary that was made read-only is still no standby.
+  if (wanted == "primary" && hosts.size() > 1) return {"read-write", "primary"};
   if (!wanted.empty()) return {wanted};
   if (!order.wants_primary || hosts.size() == 1) return {"any"};
   const bool is_one_host = std::ranges::all_of(
@@ -235,6 +258,10 @@ std::variant<answered_call, connect_failure> dial(const dial_order& order) {
     auto found = look_up(hosts.front());
     if (auto* why = std::get_if<1>(&found)) return failed_connect(std::move(*why), false);
     hosts = std::get<0>(std::move(found));
+  }
+  if (order.skips_favourite && order.favourite) {
+    std::erase_if(hosts,
+                  [&](const host_entry& each) { return each.key() == order.favourite->key(); });
   }
   if (order.parameters.balances_load()) {
     std::ranges::shuffle(hosts, std::random_device{});

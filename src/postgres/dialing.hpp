@@ -28,6 +28,7 @@ struct dial_order {
   const connect_parameters& parameters;
   std::optional<std::string> password;
   std::optional<host_entry> favourite;  // Tried first.
+  bool skips_favourite = false;         // Its whole host, in a list of several.
   // Unless the conninfo says what kind of server it wants, several hosts must give a writable one,
   // and one host's several addresses should.
   bool wants_primary = false;

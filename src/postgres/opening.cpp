@@ -70,8 +70,7 @@ void adapt_to_session_pooler(const base_config& base, opened_connection& fresh) 
 std::optional<connect_failure> adapt_to_transaction_pooler(const base_config& base,
                                                            opened_connection& fresh) {
   fresh.is_pooled = true;
-  fresh.must_stay_writable = false;  // Its backends are the pooler's to replace.
-  fresh.link->cache().turn_off();    // A name would be unknown, or taken, on the next backend.
+  fresh.link->cache().turn_off();  // A name would be unknown, or taken, on the next backend.
   if (!base.settings.empty()) return failed_connect(std::string{settings_need_a_session}, true);
   // A pooler carries DateStyle and the encoding from backend to backend, but not these.
   if (fresh.after_reset.fixes.interval_style || fresh.after_reset.fixes.float_digits) {
@@ -92,19 +91,23 @@ std::optional<connect_failure> warm_up(const base_config& base, opened_connectio
   connection& link = *fresh.link;
   const patience limit{.deadline = std::chrono::steady_clock::now() + warm_up_timeout,
                        .stop = stop};
+  const auto send_defaults = [&]() -> std::optional<connect_failure> {
+    fresh.after_reset.queue(link);
+    if (!link.has_batch()) return std::nullopt;
+    link.seal();
+    return complete(link, "preparing the session", limit);
+  };
+  if (auto failed = send_defaults(); failed || base.warm_up.empty()) return failed;
   for (const std::string& sql : base.warm_up) {
     link.send_alone(sql, true);
     if (auto failed = complete(link, "warm_up", limit)) return failed;
   }
   // The first lease gets the same session as every later one.
-  if (base.reset_session && !base.warm_up.empty() && !fresh.is_pooled) {
+  if (base.reset_session && !fresh.is_pooled) {
     queue_reset(link);
     if (link.take_saw_prepare()) queue_foreign_deallocation(link);
   }
-  fresh.after_reset.queue(link);
-  if (!link.has_batch()) return std::nullopt;
-  link.seal();
-  return complete(link, "preparing the session", limit);
+  return send_defaults();
 }
 
 }  // namespace
@@ -124,12 +127,17 @@ connect_outcome open_connection(const base_config& base, const dial_order& order
                        .stop = order.stop};
   if (auto failed = ask_about_server(made, limit)) return *std::move(failed);
   made.cancel = canceller{*made.fresh.link};
-  made.fresh.must_stay_writable = order.wants_primary && made.server.is_writable;
 
   if (base.pooler == pooler_mode::session) {
     adapt_to_session_pooler(base, made.fresh);
   } else if (base.pooler == pooler_mode::transaction || made.server.has_pooler) {
     if (auto failed = adapt_to_transaction_pooler(base, made.fresh)) return *std::move(failed);
+  }
+  // A pooler replaces its own backends, so only another host could do better.
+  if (order.wants_primary && (!made.fresh.is_pooled || order.parameters.hosts().size() > 1)) {
+    made.fresh.demotion_sign = made.server.is_writable && !made.fresh.is_pooled
+                                   ? demotion_watch::sign::setting
+                                   : demotion_watch::sign::refused_write;
   }
   if (auto failed = warm_up(base, made.fresh, order.stop)) return *std::move(failed);
   return made;

@@ -83,7 +83,9 @@ const char* session_use_at(const trail& seen, sql_scanner rest) noexcept {
 
 // For a token at which a temporary object is named. `rest` stands after it.
 bool creates_lasting_object(const trail& seen, sql_scanner rest) noexcept {
-  if (unquoted(seen[0]).is("pg_temp") && !seen[2].is_any({"create", "replace"})) return false;
+  const bool names_new_object = seen[2].is_any({"create", "replace", "not"}) ||
+                                (seen[1].is("into") && !seen[2].is_any({"insert", "merge"}));
+  if (unquoted(seen[0]).is("pg_temp") && !names_new_object) return false;
   for (sql_token token = rest.next(); token; token = rest.next()) {
     if (token.is("commit") && rest.next().is("drop")) return false;
   }
@@ -123,6 +125,10 @@ sql_facts examine(std::string_view sql, std::size_t hash) noexcept {
     facts.has_several = facts.has_several || (seen[1].is(";") && !token.is(";"));
     facts.has_time_literal = facts.has_time_literal || may_be_time_literal(text);
     const char* use = facts.lasting_use == nullptr ? session_use_at(seen, scanner) : nullptr;
+    if (token.is("(") && unquoted(seen[1]).is_any({"currval", "lastval"})) {
+      facts.reads_sequence_state = true;
+      if (facts.session_use == nullptr) facts.session_use = "currval or lastval";
+    }
     if (facts.session_use == nullptr) facts.session_use = use;
     const bool is_passing = use == temporary_object && (std::exchange(judged_temporary, true) ||
                                                         !creates_lasting_object(seen, scanner));

@@ -16,6 +16,7 @@ struct sql_facts {
   bool has_several = false;      // More than one statement.
   // It has a literal that may be a time, whose meaning preparing it would freeze.
   bool has_time_literal = false;
+  bool reads_sequence_state = false;  // By currval or lastval.
   // What it would leave in the session or needs from it, for a message. Null if nothing.
   const char* session_use = nullptr;
   // The same, but for what ends with a transaction.

@@ -19,6 +19,7 @@ class transaction_stack {
   [[nodiscard]] bool empty() const noexcept { return levels_.empty(); }
   [[nodiscard]] std::optional<std::size_t> depth_of(const scope* level) const noexcept;
   [[nodiscard]] std::optional<std::size_t> outermost_dropped() const noexcept;
+  [[nodiscard]] bool is_read_only() const noexcept { return !empty() && options_.read_only; }
   [[nodiscard]] bool has_started(std::size_t depth) const noexcept { return depth < started_; }
 
   // The options count at depth 0 only.

@@ -54,6 +54,14 @@ TEST_CASE("the last place of a budget is left for a base that has no connection"
   CHECK(fleet.hold(late, 1, 1ms).size() == 1);
 }
 
+TEST_CASE("a budget leaves places for requests that nest three deep") {
+  fake_fleet fleet{10};
+  for (int i = 0; i < 3; ++i) fleet.add(20);
+  CHECK(fleet.hold(fleet.bases[0], 20).size() == 8);
+  CHECK(fleet.hold(fleet.bases[1], 8).size() == 1);
+  CHECK(fleet.hold(fleet.bases[2], 1).size() == 1);
+}
+
 TEST_CASE("a base's min_size is reserved for it even while its connects fail") {
   fake_fleet fleet{6};
   fake_base& greedy = fleet.add(10);

@@ -63,6 +63,16 @@ POOL_TEST("a budget counts overflow and dedicated connections and is named in a 
   co_await use_at_once(1);
 }
 
+POOL_TEST("a base's idle connections give way to its own dedicated ones") {
+  config.budgets = {{.name = "server", .connections = 3}};
+  base = tenant(db, "db", 3, "server");
+  start();
+  co_await use_at_once(2);
+  auto first = co_await pool->dedicated("db");
+  CHECK_VALUE(first.query("SELECT 1"), 1);
+  CHECK(stats().open == 1);
+}
+
 POOL_TEST("a busy tenant gives way to a quiet one") {
   config.budgets = {{.name = "server", .connections = 5}};
   config.bases = {tenant(db, "quiet", 2, "server")};

@@ -19,6 +19,7 @@ task keep_asking(copool::pool& pool, int caller, const std::atomic<bool>& stop) 
       rows = co_await conn.query("SELECT $1::int", token);
     }
     if (rows.value<int>() != token) throw std::logic_error{"a result reached the wrong caller"};
+    if (caller == 0) co_await pool.listen("db", "news");
     const auto passing = co_await pool.shared("passing").read<copool::nothrow>("SELECT 1");
     if (!passing && passing.code() != errc::unknown_base) throw passing.error();
   }
@@ -95,6 +96,17 @@ POOL_TEST("a removed base refuses new work, lets leases finish, and can come bac
   pool->add_base(base);
   CHECK(pool->base("db") == handle);
   co_await expect_full_capacity();
+}
+
+POOL_TEST("a removed base lets go of its configuration") {
+  const auto provider = std::make_shared<std::string>("secret");
+  start();
+  pool->add_base({.name = "brief", .conninfo = db.conninfo_as_role(), .password = [provider] {
+                    return *provider;
+                  }});
+  CHECK_VALUE(pool->shared("brief").read("SELECT 1"), 1);
+  pool->remove_base("brief");
+  UNTIL(provider.use_count() == 1);
 }
 
 POOL_TEST("a resize serves waiters at once and sheds connections as they return") {

@@ -21,6 +21,14 @@ struct cluster {
   static copool::result run(const copool::testing::server& on, const std::string& sql) {
     return support::observer{on.conninfo()}.run(sql);
   }
+  // Makes it read-only. Its sockets stay open, and its pings still pass.
+  static void fence(const copool::testing::server& old) {
+    run(old, "ALTER SYSTEM SET default_transaction_read_only = on");
+    run(old, "SELECT pg_reload_conf()");
+    support::block_until([&] {
+      return run(old, "SHOW default_transaction_read_only").value<std::string>() == "on";
+    });
+  }
   // For a role with no privileges.
   static std::string conninfo(const copool::testing::server& of) {
     return of.conninfo() + " user=app password=secret";

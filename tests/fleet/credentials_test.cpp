@@ -79,6 +79,11 @@ POOL_TEST("service files, password files and PG variables are honoured") {
   files::remove(passwords);
 }
 
+TEST_CASE("a password that has slipped into another value is refused and not shown") {
+  const copool::pool_config config{.bases = {{.name = "db", .conninfo = "user= password=marker"}}};
+  CHECK_THROWS_WITH(copool::validate(config), Contains("value of user") && !Contains("marker"));
+}
+
 POOL_TEST("a password callback follows a change of password") {
   std::atomic<const char*> current{"secret"};
   base.conninfo = db.conninfo_as_role() + " password=outdated";

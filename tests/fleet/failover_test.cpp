@@ -7,18 +7,10 @@ namespace {
 
 constexpr const char* write_sql = "INSERT INTO item VALUES (1) RETURNING inet_server_port()";
 
-// Its sockets stay open, and its pings still pass.
-void fence(const copool::testing::server& old) {
-  cluster::run(old, "ALTER SYSTEM SET default_transaction_read_only = on");
-  cluster::run(old, "SELECT pg_reload_conf()");
-  support::block_until([&] {
-    return cluster::run(old, "SHOW default_transaction_read_only").value<std::string>() == "on";
-  });
-}
-
 task fill_with_connections(copool::pool& pool, const char* name) {
   auto first = co_await pool.acquire(name);
   auto second = co_await pool.acquire(name);
+  co_await first.native_handle();
   co_await first.query(write_sql);
   co_await second.query(write_sql);
 }
@@ -33,11 +25,13 @@ POOL_TEST("after a promotion writes go to the new primary though the old one sti
     config.bases.push_back(base);
     config.bases.back().name = name;
   }
+  config.bases[0].conninfo += " target_session_attrs=primary";
+  base.reset_session = false;
   start();
   for (const char* name : {"db", "shared", "transaction"})
     co_await fill_with_connections(*pool, name);
   auto notes = co_await pool->listen("db", "news");
-  fence(servers.primary);
+  cluster::fence(servers.primary);
   servers.standby.promote();
 
   auto conn = co_await pool->acquire("db");
@@ -76,7 +70,7 @@ POOL_TEST("one address that passes from an old primary to a new one is followed"
   base.conninfo = only.conninfo();
   start();
   co_await pool->shared("db").query(write_sql);
-  fence(only);
+  cluster::fence(only);
   // Reads go on, on connections that are replaced until one takes writes.
   auto conn = co_await pool->acquire("db");
   CHECK_VALUE(conn.query("SELECT count(*) FROM item"), 1);
@@ -150,4 +144,48 @@ POOL_TEST("target_session_attrs chooses among several hosts") {
   base.conninfo = cluster::conninfo(servers.standby) + " host=localhost";
   start();
   CHECK_VALUE(pool->shared("db").read(port_sql), servers.standby.port());
+}
+
+POOL_TEST("statements stuck on a silent primary are cut off once another is promoted") {
+  cluster servers;
+  base.conninfo = cluster::conninfo(servers.primary.port(), servers.standby.port());
+  base.size = 2;
+  start();
+  co_await fill_with_connections(*pool, "db");
+  auto slow = co_await pool->acquire("db");
+  co_await slow.query("SELECT pg_sleep(0.7)");
+  CHECK(stats().closed == 0);
+
+  servers.primary.freeze();
+  auto stuck = spawn(slow.query(write_sql));
+  servers.standby.promote();
+  UNTIL(stuck.done());
+  CHECK(stuck->code() == errc::outcome_unknown);
+  CHECK_VALUE(pool->shared("db").query(write_sql), servers.standby.port());
+}
+
+POOL_TEST("an old primary that refuses logins is passed over, and a wrong password still fails") {
+  cluster servers;
+  const std::string both = cluster::conninfo(servers.primary.port(), servers.standby.port());
+  config.bases = {{.name = "wrong", .conninfo = both + " password=wrong", .acquire_timeout = 60s}};
+  base.conninfo = both;
+  start();
+  CHECK_FAILS(pool->acquire("wrong"), errc::connect_failed);
+  servers.standby.promote();
+  cluster::run(servers.primary, "ALTER ROLE app NOLOGIN");
+  CHECK_VALUE(pool->shared("db").query(write_sql), servers.standby.port());
+}
+
+POOL_TEST("a connection that was read-only from the start is replaced when it refuses a write") {
+  db->run("CREATE TABLE item (id int); GRANT ALL ON item TO PUBLIC");
+  db->run("ALTER ROLE " + db.name() + " SET default_transaction_read_only = on");
+  base.conninfo = db.conninfo_as_role();
+  start();
+  CHECK_FAILS(pool->shared("db").read(write_sql), "25006");
+  co_await expect_full_capacity();
+  CHECK(stats().closed == 0);
+  db->run("ALTER ROLE " + db.name() + " RESET ALL");
+  CHECK_FAILS(pool->shared("db").query(write_sql), "25006");
+  UNTIL(stats().closed == 1);
+  CHECK_VALUE(pool->shared("db").query(write_sql), db.port());
 }

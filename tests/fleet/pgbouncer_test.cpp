@@ -139,7 +139,8 @@ POOL_TEST("behind PgBouncer, what needs a session fails with advice") {
        {"SET work_mem = '5MB'", "set role none", "RESET ALL", "LISTEN news",
         "PREPARE p AS SELECT 1", "SELECT pg_advisory_lock(1)",
         "SELECT set_config('work_mem', '5MB', false)", "CREATE TEMP TABLE t (n int)",
-        "CREATE TABLE pg_temp.t (n int)", "DECLARE c CURSOR WITH HOLD FOR SELECT 1"}) {
+        "CREATE TABLE pg_temp.t (n int)", "CREATE TABLE IF NOT EXISTS pg_temp.t (n int)",
+        "SELECT lastval()", "SELECT currval('s')", "DECLARE c CURSOR WITH HOLD FOR SELECT 1"}) {
     INFO(sql);
     co_await expect_advice(conn.query(sql));
   }
@@ -178,6 +179,7 @@ POOL_TEST("a base that says its pooler keeps sessions has settings, resets and L
   base.conninfo = pooler.conninfo();
   base.pooler = copool::pooler_mode::session;
   base.settings = {{"work_mem", "5MB"}};
+  base.warm_up = {"SELECT 1 / (current_setting('work_mem') = '5MB')::int"};
   start();
   for (int round = 0; round < 2; ++round) {
     auto conn = co_await pool->acquire("db");
@@ -200,4 +202,25 @@ POOL_TEST("a base can say that it is behind a transaction pooler that hides itse
   base.settings = {{"work_mem", "5MB"}};
   CHECK_THAT(fleet::error_of([&] { start(); }).what(),
              Contains("settings") && Contains("ALTER ROLE"));
+}
+
+POOL_TEST("shared statements wait their turn in PgBouncer's queue for as long as it takes") {
+  db->run("CREATE TABLE item (id int); GRANT ALL ON item TO PUBLIC");
+  const pgbouncer pooler{db, one_backend};
+  base.conninfo = pooler.conninfo();
+  start();
+  co_await expect_full_capacity();
+  support::observer other{pooler.conninfo()};
+  other.run("BEGIN");
+  std::vector<support::job<copool::result>> writes;
+  while (writes.size() < 3)
+    writes.push_back(spawn(pool->shared("db").query("INSERT INTO item VALUES (1)")));
+  auto hasty = spawn(pool->shared("db").read(copool::sql{"SELECT 1"}.timeout(500ms)));
+  UNTIL(hasty.done());
+  CHECK(hasty->code() == errc::query_timeout);
+  co_await support::sleep(3s);  // Longer than the pool waits for a cancellation.
+  other.run("COMMIT");
+  UNTIL(std::ranges::all_of(writes, [](auto& each) { return each.done(); }));
+  CHECK(std::ranges::all_of(writes, [](auto& each) { return each->has_value(); }));
+  CHECK(count("item") == 3);
 }

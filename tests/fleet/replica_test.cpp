@@ -134,3 +134,36 @@ POOL_TEST("requests fall back to the primary when a replica stops, freezes or is
   UNTIL(events.text().find("no standby") != std::string::npos);
   CHECK_VALUE(pool->shared("db", any_server).read(port_sql), servers.primary.port());
 }
+
+POOL_TEST("a replica that follows a replaced primary is skipped") {
+  cluster servers;
+  const auto left_behind = copool::testing::server::standby_of(servers.primary);
+  base.conninfo = cluster::conninfo(servers.primary.port(), servers.standby.port());
+  base.replicas = {{.name = "one", .conninfo = cluster::conninfo(left_behind)}};
+  base.max_replica_lag = 300ms;
+  base.ping_timeout = 30s;
+  start();
+  co_await until_served_by(*pool, left_behind);
+  cluster::fence(servers.primary);
+  servers.standby.promote();
+  co_await pool->shared("db").query("INSERT INTO item VALUES (1)");
+  co_await support::sleep(base.max_replica_lag);
+  for (int i = 0; i < 20; ++i) {
+    CHECK_VALUE(pool->shared("db", any_server).read("SELECT count(*) FROM item"), 1);
+    co_await support::sleep(20ms);
+  }
+}
+
+POOL_TEST("replicas under a budget are checked only when they are wanted") {
+  const cluster servers;
+  add_replica(base, servers);
+  base.max_replica_lag = 80ms;
+  base.replicas[0].budget = "standby";
+  config.budgets = {{.name = "standby", .connections = 2}};
+  start();
+  co_await pool->ready(60s);
+  const copool::inspector figures{*pool};
+  UNTIL(std::ranges::none_of(figures.snapshot().bases,
+                             [](auto& each) { return each.replica_usable.has_value(); }));
+  co_await until_served_by(*pool, servers.standby);
+}

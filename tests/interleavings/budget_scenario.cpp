@@ -4,6 +4,7 @@
 #include "scheduler.hpp"
 
 #include <deque>
+#include <map>
 #include <set>
 
 namespace explorer {
@@ -77,6 +78,8 @@ class budget_run {
   void change_something() {
     --changes_left_;
     if (may_shrink_ && percent(60)) {
+      for (const fake_base& each : fleet_.bases)
+        earlier_caps_[&each] = std::max(earlier_caps_[&each], cap_);
       cap_ = draw_cap();
       fleet_.places.resize(cap_);
       return;
@@ -89,12 +92,12 @@ class budget_run {
 
   void attend(fake_base& base) {
     const std::size_t opening = base.opening.size();
+    // A place that was granted before the cap was lowered may still be used.
+    const std::size_t cap = std::max(cap_, std::exchange(earlier_caps_[&base], 0));
     base.attend();
     if (base.opening.size() == opening) return;
-    // A place that was granted before the cap was lowered may still be used.
-    highest_cap_ = std::max(highest_cap_, cap_);
-    check(fleet_.connections() <= highest_cap_, "the server never sees more than the cap");
-    check(base.places() < highest_cap_, "no base has the whole budget");
+    check(fleet_.connections() <= cap, "the server never sees more than the cap");
+    check(base.places() < cap, "no base has the whole budget");
   }
 
   void take_a_step(fake_base& base) {
@@ -116,7 +119,6 @@ class budget_run {
   void be_keeper() {
     while (clients_ > 0) {
       await([&] { return has_work() || clients_ == 0; });
-      highest_cap_ = std::max(highest_cap_, cap_);
       if (changes_left_ > 0 && percent(10)) {
         change_something();
       } else if (fleet_.is_due() && percent(50)) {
@@ -142,7 +144,7 @@ class budget_run {
 
   const std::size_t reserve_;
   std::size_t cap_;
-  std::size_t highest_cap_ = 0;
+  std::map<const fake_base*, std::size_t> earlier_caps_;  // The highest since its last visit.
   fake_fleet fleet_;
   int changes_left_;
   const bool may_shrink_ = changes_left_ > 0 && percent(50);

@@ -32,10 +32,11 @@ void add_connections(connection_set& set, std::vector<holder>& holders, ledger::
 }
 
 std::optional<base_snapshot> snapshot_of(base& each) {
+  if (each.is_removed.get()) return std::nullopt;
   const base_config& config = each.plan->config;
   const bool asked = each.pooled.lends().was_asked() || each.dedicated.lends().was_asked();
   const bool has_tried = !each.pooled.lends().list().slots().empty();
-  if (each.is_removed.get() || !(asked || has_tried || config.always_shown)) return std::nullopt;
+  if (!asked && !has_tried && !config.always_shown) return std::nullopt;
 
   const std::uint64_t failures = each.connects.failures.get();
   base_snapshot seen{.name = each.name,
@@ -50,7 +51,8 @@ std::optional<base_snapshot> snapshot_of(base& each) {
                      .stats = each.pooled.stats(),
                      .connects = each.connects.successes.get() + failures,
                      .failed_connects = failures};
-  if (each.as_replica.state.get() != replica_state::health::unknown) {
+  if (each.as_replica.is_watched.load(std::memory_order_relaxed) &&
+      each.as_replica.state.get() != replica_state::health::unknown) {
     seen.replica_usable =
         each.as_replica.is_usable(precise_now(), each.terms.max_replica_lag.get());
   }

@@ -141,7 +141,7 @@ fleet_plan plan_fleet(const pool_config& config) {
 void check_budgets(const plan_list& bases, const budget_caps& budgets) {
   struct demand {
     std::size_t reserved = 0;
-    bool has_unreserved = false;
+    std::size_t unreserved = 0;  // Bases.
   };
   std::map<std::string_view, demand> demands;
   for (const auto& each : bases) {
@@ -154,11 +154,12 @@ void check_budgets(const plan_list& bases, const budget_caps& budgets) {
       throw bad_config(config.name, "min_size", "would take the whole of its budget");
     demand& sum = demands[config.budget];
     sum.reserved += config.min_size;
-    sum.has_unreserved = sum.has_unreserved || config.min_size == 0;
-    if (sum.reserved + (sum.has_unreserved ? 1 : 0) > cap->second) {
+    if (config.min_size == 0) ++sum.unreserved;
+    // A request may hold one of those bases while it asks for another.
+    if (sum.reserved + std::min<std::size_t>(sum.unreserved, 2) > cap->second) {
       throw bad_budget(config.budget,
-                       "connections: is too few for its bases' min_size, and one more if any has "
-                       "none");
+                       "connections: is too few for its bases' min_size, and one more for each of "
+                       "up to two bases that have none");
     }
   }
 }

@@ -5,7 +5,6 @@
 
 #include <copool/config.hpp>
 
-#include <atomic>
 #include <cstddef>
 #include <map>
 #include <memory>
@@ -30,8 +29,7 @@ struct base_plan {
   const base_config config;
   const std::string replica_of;
   const connect_parameters parameters;
-  std::vector<std::string> servers;                    // The keys of its hosts.
-  mutable std::atomic<std::size_t> password_calls{0};  // That haven't returned.
+  std::vector<std::string> servers;  // The keys of its hosts.
 };
 
 using plan_list = std::vector<std::shared_ptr<const base_plan>>;

@@ -39,6 +39,8 @@ class replica_list {
 struct replica_state {
   enum class health : unsigned char { unknown, failing, answering };
 
+  replica_state() noexcept { forget(); }
+
   [[nodiscard]] bool is_usable(instant now, duration most_lag) const noexcept {
     return state.get() == health::answering && current_at.get() >= now - most_lag;
   }
@@ -52,6 +54,7 @@ struct replica_state {
   live<instant> wanted_at;
   std::atomic<bool> is_watched{false};
   std::atomic<std::size_t> shared_reads{0};  // Under way.
+  bool is_skipped = false;                   // The keeper's: what the last event said.
 };
 
 }  // namespace copool::detail

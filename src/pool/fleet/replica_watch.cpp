@@ -18,10 +18,14 @@ namespace {
 using namespace std::chrono_literals;
 using health = replica_state::health;
 
+// How long checks go on after the last request, unless they could take places in a budget.
 constexpr duration watched_for = 10min;
+constexpr duration shortest_check_interval = 20ms;
 constexpr duration longest_check_interval = 1s;
-// How long nothing must arrive for the primary to count as quiet.
-constexpr duration quiet_interval = 20ms;
+
+constexpr const char* primary_position_sql = R"(
+  SELECT CASE WHEN pg_catalog.pg_is_in_recovery() THEN pg_catalog.pg_last_wal_receive_lsn()
+              ELSE pg_catalog.pg_current_wal_flush_lsn() END::text)";
 
 // It needs no privilege: anyone sees whether there is a row for the WAL receiver.
 constexpr const char* standing_sql = R"(
@@ -42,15 +46,15 @@ struct standing {
   std::optional<double> seconds_since_commit;
 };
 
-// It takes its turn among the replica's requests, so it needs no connection of its own.
-task<standing> ask_standing(base& replica) {
+// It takes its turn among the base's requests, so it needs no connection of its own.
+task<result> ask_server(base& target, const char* sql) {
   const auto timeout =
-      std::chrono::ceil<std::chrono::milliseconds>(replica.terms.ping_timeout.get());
+      std::chrono::ceil<std::chrono::milliseconds>(target.terms.ping_timeout.get());
   expected<lease> conn =
-      co_await acquire<nothrow>(acquire_request::of_pool(replica.pooled, "replica check", timeout));
+      co_await acquire<nothrow>(acquire_request::of_pool(target.pooled, "replica check", timeout));
   if (!conn) co_return conn.error();
   const ticket access = ticket_of(*conn);
-  const statement asked{standing_sql};
+  const statement asked{sql};
   const request work{.statements = {&asked, 1}};
   turn mine{access, timeout};
   const expected<void> entered = co_await mine.enter();
@@ -58,7 +62,7 @@ task<standing> ask_standing(base& replica) {
   const expected<progress> ended = co_await mine.perform(&work);
   if (ended.code() == errc::query_timeout) co_return error{ended.code(), "it does not answer"};
   if (!ended) co_return ended.error();
-  co_return mine.talk().results().front().as<standing>()[0];
+  co_return std::move(mine.talk().results().front());
 }
 
 // One coroutine on the keeper's loop, for one replica.
@@ -68,53 +72,64 @@ class replica_watch {
 
   static net::awaitable<void> run(base& replica) {
     replica_watch watch{replica};
-    while (!replica.pooled.lends().is_closed() && replica.terms.is_replica.get() &&
-           precise_now() < replica.as_replica.wanted_at.get() + watched_for) {
+    for (instant checked_at{}; watch.is_wanted_since(checked_at);) {
       co_await watch.check();
-      co_await sleep_for(std::clamp(watch.most_lag() / 4, quiet_interval, longest_check_interval));
+      checked_at = precise_now();
+      co_await sleep_for(
+          std::clamp(watch.most_lag() / 4, shortest_check_interval, longest_check_interval));
     }
   }
 
  private:
   [[nodiscard]] duration most_lag() const noexcept { return base_.terms.max_replica_lag.get(); }
-  [[nodiscard]] bool is_current() const noexcept {
-    return known_.current_at.get() >= precise_now() - most_lag();
+
+  [[nodiscard]] bool is_wanted_since(instant checked_at) const noexcept {
+    if (base_.pooled.lends().is_closed() || !base_.terms.is_replica.get()) return false;
+    return known_.wanted_at.get() + (base_.plan->config.budget.empty() ? watched_for : 0s) >=
+           checked_at;
+  }
+
+  void note_current(instant time) noexcept {
+    known_.current_at.set(std::max(known_.current_at.get(), time));
   }
 
   net::awaitable<void> check() {
-    instant asked_at = precise_now();
-    expected<standing> seen = co_await ask_standing(base_);
-    if (seen) note(*seen, asked_at);
-    if (seen && seen->has_replayed_all && !is_current()) {
-      co_await sleep_for(quiet_interval);
-      asked_at = precise_now();
-      seen = co_await ask_standing(base_);
-      if (seen) note(*seen, asked_at);
+    const instant asked_at = precise_now();
+    const expected<result> answer = co_await ask_server(base_, standing_sql);
+    const expected<standing> seen =
+        answer ? expected<standing>{answer->as<standing>()[0]} : answer.error();
+    if (seen && seen->seconds_since_commit) {
+      const std::chrono::duration<double> behind{std::clamp(*seen->seconds_since_commit, 0.0, 1e9)};
+      note_current(asked_at - std::chrono::duration_cast<duration>(behind));
     }
+    if (seen && seen->is_connected && seen->has_replayed_all &&
+        known_.current_at.get() < asked_at - (most_lag() / 2)) {
+      const bool is_quiet = co_await is_primary_quiet(seen->received);
+      if (is_quiet) note_current(asked_at);
+    }
+    if (base_.pooled.lends().is_closed()) co_return;
 
     // One that is only busy stays usable for as long as its last answer vouches for it.
     const bool is_busy = seen.code() == errc::acquire_timeout && base_.pooled.stats().in_use > 0 &&
                          known_.state.get() == health::answering;
     known_.state.set(is_busy || (seen && seen->is_standby) ? health::answering : health::failing);
-    const bool is_usable = known_.is_usable(precise_now(), most_lag());
-    if (is_usable == std::exchange(was_usable_, is_usable) || base_.pooled.lends().is_closed())
-      co_return;
+    const bool is_skipped = !known_.is_usable(precise_now(), most_lag());
+    if (is_skipped == std::exchange(known_.is_skipped, is_skipped)) co_return;
     base_.raise({.kind = event_kind::replica,
-                 .message = is_usable ? "the replica is in use again"
-                                      : "the replica is being skipped: " + objection(seen),
-                 .severity = is_usable ? severity::info : severity::warning});
+                 .message = is_skipped ? "the replica is being skipped: " + objection(seen)
+                                       : "the replica is in use again",
+                 .severity = is_skipped ? severity::warning : severity::info});
   }
 
-  void note(const standing& seen, instant asked_at) {
-    const bool is_quiet = std::exchange(received_, seen.received) == seen.received;
-    instant current = instant::min();
-    if (seen.is_connected && seen.has_replayed_all && is_quiet) {
-      current = asked_at;
-    } else if (seen.seconds_since_commit) {
-      const std::chrono::duration<double> behind{std::clamp(*seen.seconds_since_commit, 0.0, 1e9)};
-      current = asked_at - std::chrono::duration_cast<duration>(behind);
-    }
-    known_.current_at.set(std::max(known_.current_at.get(), current));
+  // A replica can't tell a quiet primary from a dead link, or from one that has been replaced. So
+  // its word is taken only when the primary can't be asked.
+  net::awaitable<bool> is_primary_quiet(std::string received) {
+    const bool nothing_arrived = std::exchange(received_, received) == received;
+    base* primary = base_.plan ? base_.pool.members().find(base_.plan->replica_of) : nullptr;
+    if (primary == nullptr) co_return false;
+    const expected<result> position = co_await ask_server(*primary, primary_position_sql);
+    co_return position ? position->value<std::optional<std::string>>() == received
+                       : nothing_arrived;
   }
 
   [[nodiscard]] static std::string objection(const expected<standing>& seen) {
@@ -127,22 +142,19 @@ class replica_watch {
   base& base_;
   replica_state& known_;
   std::optional<std::string> received_;
-  bool was_usable_ = true;
 };
 
 }  // namespace
 
 void keep_watching(base& replica, instant now) noexcept {
   replica_state& known = replica.as_replica;
-  if (now > known.wanted_at.get() + 1s) known.wanted_at.set(now);
+  if (now > known.wanted_at.get() + 10ms) known.wanted_at.set(now);
   if (known.is_watched.load(std::memory_order_relaxed) ||
       known.is_watched.exchange(true, std::memory_order_relaxed))
     return;
   replica.pool.keeps().post([&replica, &known] {
-    known.forget();
     net::co_spawn(replica.pool.keeps().executor(), replica_watch::run(replica),
                   [&known](const std::exception_ptr&) {
-                    known.forget();
                     known.is_watched.store(false, std::memory_order_relaxed);
                   });
   });

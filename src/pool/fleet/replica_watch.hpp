@@ -6,7 +6,7 @@ namespace copool::detail {
 
 class base;
 
-// Has the replica's health and lag checked, until nobody has wanted it for a while. From any
+// Has the replica's health and lag checked, for as long as it is wanted. From any
 // thread.
 void keep_watching(base& replica, instant now) noexcept;
 

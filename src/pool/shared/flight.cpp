@@ -64,7 +64,7 @@ net::awaitable<bool> flight::fly() {
   if (chain_->size() > 0) {
     const expected<progress> ended = co_await await_reply(mine);
     ended_at_ = precise_now();
-    usable = ended && !chain_->loss() && !mine.talk().demotion().is_demoted();
+    usable = ended && !chain_->loss() && !mine.talk().demotion().is_fenced();
     if (ended) {
       const duration time = ended_at_ - sent_at_ - mine.talk().link().round_trip;
       pace_.note_batch(load_, time);
@@ -98,22 +98,27 @@ task<progress> flight::await_reply(turn& mine) {
 
 task<void> flight::stop_batch(turn& mine) {
   was_stopped_ = true;
-  mine.cancel_on_server();
+  mine.cancel_on_server(is_wanted());
   // The reply tells the overdue callers what became of their statements, and is worth a short wait.
-  mine.limit_to(precise_now() + cancel_grace);
-  expected<void> back = co_await mine.wait_at_gate();
-  if (back.code() != errc::query_timeout) co_return back;
-  time_out_overdue(precise_now());
-  mine.limit_to(never);
-  co_return co_await mine.wait_at_gate();
+  for (instant limit = precise_now() + cancel_grace;;) {
+    mine.limit_to(limit);
+    expected<void> back = co_await mine.wait_at_gate();
+    if (back.code() != errc::query_timeout) co_return back;
+    time_out_overdue(precise_now());
+    limit = never;
+    for (const pending_call& each : calls_) {
+      if (!each->is_settled()) limit = std::min(limit, each->run_deadline);
+    }
+  }
+}
+
+bool flight::is_wanted() const noexcept {
+  return !std::ranges::all_of(calls_ | std::views::take(chain_->size()),
+                              [](const auto& each) { return each->is_settled(); });
 }
 
 void flight::stop_if_unwanted() noexcept {
-  const auto batch = calls_ | std::views::take(chain_->size());
-  if (in_flight_ != nullptr &&
-      std::ranges::all_of(batch, [](const auto& each) { return each->is_settled(); })) {
-    in_flight_->expire();
-  }
+  if (in_flight_ != nullptr && !is_wanted()) in_flight_->expire();
 }
 
 void flight::time_out_overdue(instant now) {
@@ -201,9 +206,12 @@ void flight::sort_out_failure(const diagnostics& report) {
   pace_.note_failure(load_, chain_->completed());
   if (chain_->had_stale_plan() && ++failed.attempts < most_attempts) return;
   // An earlier statement can make its transaction read-only, and a chain passes that on.
+  const bool is_refused_write = report.sqlstate == "25006" && !failed.read_only;
+  demotion_watch& demotion = access_.target->talk.demotion();
+  demotion.note_settings(failed.settings());
+  if (is_refused_write && chain_->completed() == 0) demotion.note_refused_write();
   const bool may_write_elsewhere =
-      report.sqlstate == "25006" && !failed.read_only &&
-      (chain_->completed() > 0 || access_.target->talk.demotion().is_demoted());
+      is_refused_write && (chain_->completed() > 0 || demotion.is_fenced());
   if (chain_->had_stale_plan() || may_write_elsewhere) {
     set_first_aside();
   } else {

@@ -43,6 +43,7 @@ class flight {
   task<progress> await_reply(turn& mine);
   void time_out_overdue(instant now);
   task<void> stop_batch(turn& mine);
+  [[nodiscard]] bool is_wanted() const noexcept;
   void sort_out();
   void sort_out_failure(const diagnostics& report);
   void sort_out_loss(const diagnostics& cause, std::size_t unanswered, bool was_sent);

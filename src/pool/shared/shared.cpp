@@ -1,5 +1,6 @@
 #include <copool/shared.hpp>
 
+#include "core/counted_in.hpp"
 #include "keeper/clock.hpp"
 #include "pool/base.hpp"
 #include "pool/fleet/routing.hpp"
@@ -16,18 +17,6 @@
 
 namespace copool::detail {
 namespace {
-
-// Adds one to a count for as long as it lives.
-struct counted_in {
-  explicit counted_in(std::atomic<std::size_t>& all) noexcept
-      : count{all}, ahead{all.fetch_add(1, std::memory_order_relaxed)} {}
-  counted_in(const counted_in&) = delete;
-  counted_in& operator=(const counted_in&) = delete;
-  ~counted_in() { count.fetch_sub(1, std::memory_order_relaxed); }
-
-  std::atomic<std::size_t>& count;
-  const std::size_t ahead;
-};
 
 task<result> run_on(lease& conn, const call& alone) {
   statement work = alone.work;
