@@ -99,7 +99,7 @@ task<void> turn::enter(leftovers earlier) {
       const expected<void> entered = co_await wait_at_gate();
       if (!entered) co_return entered.error();
     }
-    if (is_cut_off()) co_return target().set.pool().closed_error();
+    if (is_cut_off()) co_return cut_off();
     target().mark_settled();
     target().idle_in_transaction_since.set({});
     if (is_measured(started_at_)) target().meter.note_use(target(), started_at_);
@@ -155,6 +155,13 @@ void turn::check_connection() {
   }
   if (!link.has_batch()) link.read_idle();
   link.give_up("the server closed the connection");
+}
+
+error turn::cut_off() const {
+  const pool_state& pool = target().set.pool();
+  // A stream or COPY commits without waiting for its reader.
+  if (pool.is_disowned() || !talk().awaits_commit()) return pool.closed_error();
+  return lost_connection({.message = pool.closed_error().what()}, true);
 }
 
 error turn::loss() const {

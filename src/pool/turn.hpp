@@ -64,6 +64,7 @@ class turn {
   [[nodiscard]] instant started_at() const noexcept { return started_at_; }
 
  private:
+  [[nodiscard]] error cut_off() const;
   [[nodiscard]] expected<progress> outcome();
   task<progress> drive(const request* work, bool send_only);
   task<void> reconnect(const request* work);

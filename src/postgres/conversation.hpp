@@ -87,6 +87,9 @@ class conversation {
   [[nodiscard]] bool has_abandoned_batch() const noexcept {
     return layout_ && !layout_->is_awaited;
   }
+  [[nodiscard]] bool awaits_commit() const noexcept {
+    return layout_ && layout_->is_awaited && layout_->could_commit;
+  }
   // Has the batch cancelled, but keeps its reply. `is_wanted`: somebody can wait longer for that.
   void ask_for_cancel(bool is_wanted) noexcept {
     needs_cancel_ = layout_.has_value();
