@@ -5,6 +5,7 @@ project(copool
   LANGUAGES CXX)
 
 option(COPOOL_BOOST_ASIO "Build on Boost.Asio in place of standalone Asio" OFF)
+option(COPOOL_INSTALL "Have copool installed by cmake --install" ${PROJECT_IS_TOP_LEVEL})
 option(COPOOL_WERROR "Treat compiler warnings as errors" OFF)
 option(COPOOL_UNITY_LIBRARY "Compile each folder of the library as one file" ON)
 option(COPOOL_UNITY_TESTS "Compile several test files at a time" OFF)
@@ -15,6 +16,11 @@ if(PROJECT_IS_TOP_LEVEL)
   if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "The type of build" FORCE)
   endif()
+elseif("${${CMAKE_PROJECT_NAME}_VERSION}" STREQUAL "")
+  # project() has given our version to a parent that has none.
+  foreach(suffix "" _MAJOR _MINOR _PATCH _TWEAK)
+    unset(CMAKE_PROJECT_VERSION${suffix} CACHE)
+  endforeach()
 endif()
 
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -38,17 +44,18 @@ if(COPOOL_SANITIZE)
   add_link_options(-fsanitize=${COPOOL_SANITIZE})
 endif()
 
-include(src/dependencies.cmake)
-if(copool_missing)
-  message(FATAL_ERROR "copool needs: ${copool_missing}")
-endif()
+include(src/cmake/dependencies.cmake)
 
+set(copool_asio asio)
 if(COPOOL_BOOST_ASIO)
+  set(copool_asio boost)
+  copool_import_dependency(boost)
   # The sources include <asio/...> either way. Users of the library don't see this.
   set(boost_as_asio "${PROJECT_BINARY_DIR}/boost_as_asio")
   file(MAKE_DIRECTORY "${boost_as_asio}")
   foreach(name asio asio.hpp)
-    file(CREATE_LINK "${copool_asio_dir}/boost/${name}" "${boost_as_asio}/${name}" SYMBOLIC)
+    file(CREATE_LINK "${COPOOL_BOOST_INCLUDE_DIR}/boost/${name}" "${boost_as_asio}/${name}"
+      SYMBOLIC)
   endforeach()
   include_directories(BEFORE SYSTEM "${boost_as_asio}")
 endif()

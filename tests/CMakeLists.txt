@@ -1,4 +1,11 @@
-find_package(Catch2 2 REQUIRED)
+option(COPOOL_PACKAGE_TESTS "Test the ways to install, which compiles the library again" OFF)
+
+find_package(Catch2 2 QUIET)
+if(NOT Catch2_FOUND)
+  message(FATAL_ERROR "The tests need the Debian package catch2, or else -DBUILD_TESTING=OFF")
+elseif(NOT TARGET copool::testing)
+  message(FATAL_ERROR "The tests need -DCOPOOL_TESTING=ON, or else -DBUILD_TESTING=OFF")
+endif()
 include(Catch)
 
 set(timeout 120)
@@ -6,6 +13,11 @@ set(timeout 120)
 # Compiling the tests takes longer than running them. The library keeps its own optimisation.
 add_compile_options(-O0)
 set(CMAKE_UNITY_BUILD ${COPOOL_UNITY_TESTS})
+
+# What it takes to include the headers under src.
+add_library(copool_internals INTERFACE)
+target_include_directories(copool_internals INTERFACE "${PROJECT_SOURCE_DIR}/src")
+target_link_libraries(copool_internals INTERFACE copool::concurrentqueue copool::uring)
 
 # One precompiled header for all the tests. CMake builds it only for a target that has a source.
 file(CONFIGURE OUTPUT empty.cpp CONTENT "")
@@ -25,9 +37,6 @@ set_source_files_properties(main.cpp PROPERTIES
 # libraries to link.
 function(add_test_folder folder)
   file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/tests/${folder}/*.cpp")
-  if(NOT sources)
-    return()
-  endif()
   add_executable(${folder}_tests ${sources})
   target_link_libraries(${folder}_tests PRIVATE test_support ${ARGN})
   target_precompile_headers(${folder}_tests REUSE_FROM test_headers)
@@ -52,19 +61,21 @@ function(add_command_test label name)
   set_tests_properties("${label}/${name}" PROPERTIES TIMEOUT ${timeout} LABELS ${label})
 endfunction()
 
-foreach(folder interleavings faults soak config monitor cli)
-  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt")
-    add_subdirectory(${folder})
-  endif()
-endforeach()
-
 add_command_test(layout "includes point one way"
   "${CMAKE_COMMAND}" -P "${CMAKE_CURRENT_SOURCE_DIR}/check_includes.cmake")
 
-add_subdirectory(examples)
+# The name by which tests/cli knows it.
+if(TARGET copool::httplib)
+  add_library(PkgConfig::COPOOL_CLI_HTTPLIB ALIAS copool::httplib)
+endif()
 
-if(NOT COPOOL_SANITIZE)
-  add_command_test(install "a program finds the installed package"
-    "${CMAKE_CURRENT_SOURCE_DIR}/install/check" "${CMAKE_COMMAND}" "${PROJECT_BINARY_DIR}"
-    -G "${CMAKE_GENERATOR}" "-DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}")
+add_subdirectory(interleavings)
+add_subdirectory(faults)
+add_subdirectory(soak)
+add_subdirectory(config)
+add_subdirectory(monitor)
+add_subdirectory(cli)
+add_subdirectory(examples)
+if(COPOOL_PACKAGE_TESTS)
+  add_subdirectory(install)
 endif()
