@@ -24,7 +24,7 @@ add_package_test(core_alone "find_package gives the core without the other parts
 add_package_test(components "find_package gives each component" set_up)
 add_package_test(missing_components "find_package names what a component lacks" set_up)
 add_package_test(missing_dependencies "the build names the packages that are missing" set_up)
-add_package_test(pkg_config "pkg-config serves Clang and every part" set_up components)
+add_package_test(pkg_config "pkg-config serves Clang and every part" set_up core_alone)
 add_package_test(deb "the Debian package works and names what it needs" set_up)
 add_package_test(fetch "FetchContent builds the library alone and leaves the parent as it is" set_up)
 add_package_test(shared "every part works as a shared library" set_up components fetch)

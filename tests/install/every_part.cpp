@@ -10,10 +10,12 @@
 #include <asio/io_context.hpp>
 #include <asio/use_future.hpp>
 
+#include <cstddef>
 #include <iostream>
 #include <stdexcept>
 #include <thread>
 #include <utility>
+#include <vector>
 
 namespace {
 
@@ -64,10 +66,20 @@ net::awaitable<void> check_error(copool::pool& pool) {
   expect(code == copool::errc::sql_error, "the server's error wasn't recognised");
 }
 
+// These templates are compiled in the library, so two compilers must agree on their names.
+net::awaitable<void> check_templates(copool::pool& pool) {
+  const copool::acquire_options options{.label = "templates"};
+  const auto conn = co_await pool.acquire<copool::nothrow>("main", options);
+  expect(conn.has_value(), "no lease was given");
+  const auto rows = co_await pool.shared("main").read("SELECT 'abc'::bytea");
+  expect(rows.value<std::vector<std::byte>>().size() == 3, "the bytes weren't read");
+}
+
 net::awaitable<void> check_pool(copool::pool& pool) {
   co_await check_hint(pool, true);
   co_await check_hint(pool, false);
   co_await check_error(pool);
+  co_await check_templates(pool);
 }
 
 }  // namespace
