@@ -89,6 +89,10 @@ class inspector {
 
   /// The figures are read one after another while requests run, not at one instant.
   [[nodiscard]] pool_snapshot snapshot() const;
+  /// The first `most` bases that aren't replicas, used or not.
+  [[nodiscard]] std::vector<std::string> first_bases(std::size_t most) const;
+  /// The same pool, without keeping it open: once that is destroyed, this is a closed pool.
+  [[nodiscard]] std::shared_ptr<pool> watched() const;
   /// Sends an event the way of the pool's own, and sets its time.
   void raise(event happened) const noexcept;
 

@@ -144,6 +144,8 @@ class pool {
   friend class adapter;
   friend class inspector;
 
+  pool(std::shared_ptr<detail::pool_state> state, bool is_owner) noexcept;
+
   [[nodiscard]] detail::base* find(const base_ref& base) const noexcept;
   [[nodiscard]] detail::base& get(const base_ref& base) const;
   [[nodiscard]] static error unknown(const base_ref& base);
@@ -163,6 +165,7 @@ class pool {
   detail::task<void> start_close(std::chrono::milliseconds grace);
 
   std::shared_ptr<detail::pool_state> state_;
+  bool is_owner_ = true;  // False for an inspector's second way into a pool.
 };
 
 }  // namespace copool

@@ -59,7 +59,12 @@ pool::pool(pool_config config) {
   state_->start(std::move(first));
 }
 
-pool::~pool() { state_->stop(); }
+pool::pool(std::shared_ptr<detail::pool_state> state, bool is_owner) noexcept
+    : state_{std::move(state)}, is_owner_{is_owner} {}
+
+pool::~pool() {
+  if (is_owner_) state_->stop();
+}
 
 detail::base* pool::find(const base_ref& base) const noexcept {
   detail::base* known = base.handle_.base_;

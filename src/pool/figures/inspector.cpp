@@ -99,6 +99,19 @@ pool_snapshot inspector::snapshot() const {
   return whole;
 }
 
+std::vector<std::string> inspector::first_bases(std::size_t most) const {
+  std::vector<std::string> names;
+  pool_->members().bases().for_each([&](const detail::base& each) {
+    if (names.size() < most && !each.is_removed.get() && !each.terms.is_replica.get())
+      names.push_back(each.name);
+  });
+  return names;
+}
+
+std::shared_ptr<pool> inspector::watched() const {
+  return std::shared_ptr<pool>{new pool{pool_, false}};
+}
+
 void inspector::raise(event happened) const noexcept { pool_->events().raise(std::move(happened)); }
 
 }  // namespace copool
