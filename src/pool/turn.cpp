@@ -262,7 +262,9 @@ void turn::trace_since(instant start, std::span<const statement> statements,
                        .error = failure != nullptr ? failure->code() : std::error_code{}};
   for (std::size_t i = 0; i < statements.size(); ++i) {
     seen.sql = statements[i].text;
-    seen.rows = failure == nullptr && i < results.size() ? results[i].affected_rows() : 0;
+    seen.rows = failure == nullptr && i < results.size()
+                    ? std::max(results[i].affected_rows(), talk().link().rows_streamed())
+                    : 0;
     target().set.pool().trace(seen);
   }
 }

@@ -105,7 +105,7 @@ void connection::start(stage first) noexcept {
   reply_.failure.reset();
   reply_.unconfirmed.clear();
   reply_.stale_plan = false;
-  gave_rows_ = false;
+  rows_streamed_ = 0;
 }
 
 void connection::queue(const step& next) {
@@ -237,7 +237,7 @@ std::optional<progress> connection::accept(result_handle arrived) {
       if (discarding_ || stage_ == stage::alone) break;
       rows_ = result{arrived.release()};
       rows_taken_ = 0;
-      gave_rows_ = true;
+      rows_streamed_ += rows_.size();
       return progress::row;
     case PGRES_COPY_IN:
       copying_ = progress::copying_in;
@@ -322,7 +322,7 @@ void connection::accept_failure(const PGresult& report) {
   const auto parsed_now = [&](const expectation& each) {
     return each.is_parse && each.cached == cached;
   };
-  if (cached != nullptr && !gave_rows_ && is_stale_plan(report, fields) &&
+  if (cached != nullptr && rows_streamed_ == 0 && is_stale_plan(report, fields) &&
       std::ranges::none_of(expected_, parsed_now)) {
     reply_.stale_plan = true;
     // Bad input looks like an outdated argument type, and must not empty the cache.

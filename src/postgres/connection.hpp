@@ -129,6 +129,8 @@ class connection {
   // From now on its rows are dropped, and a COPY FROM is failed.
   void discard_rest() noexcept { discarding_ = true; }
   [[nodiscard]] copool::row take_row();
+  // By the latest batch. The result that follows chunks of rows doesn't count them.
+  [[nodiscard]] std::uint64_t rows_streamed() const noexcept { return rows_streamed_; }
   // After progress::done. Ends the batch; the reply is valid until the next one.
   [[nodiscard]] reply& finish() noexcept;
 
@@ -195,13 +197,13 @@ class connection {
   reply reply_;
   result rows_;  // Of a stream: one, or with libpq 17 a chunk.
   std::size_t rows_taken_ = 0;
+  std::uint64_t rows_streamed_ = 0;
   std::string copy_rows_;
   std::optional<progress> copying_;
   bool copy_ended_ = false;
   bool sent_while_parsing_ = false;
   bool reply_complete_ = false;
   bool discarding_ = false;
-  bool gave_rows_ = false;
   bool maybe_single_row_ = false;
 
   bool saw_prepare_ = false;

@@ -124,9 +124,11 @@ POOL_TEST("a retry never repeats what was committed or delivered") {
   CHECK(count("item") == 1);
 
   co_await conn.query("SELECT name::regproc FROM item");
-  db->run("INSERT INTO item VALUES ('no_such_function')");
+  db->run(
+      "INSERT INTO item SELECT 'now' FROM generate_series(2, 32);"
+      "INSERT INTO item VALUES ('no_such_function')");
   auto rows = co_await conn.stream("SELECT name::regproc FROM item");
-  co_await rows.next();
+  for (int i = 0; i < 32; ++i) co_await rows.next();
   CHECK_FAILS(rows.next(), "42883");
 }
 

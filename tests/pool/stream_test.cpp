@@ -32,9 +32,10 @@ POOL_TEST("a stream gives every row in order and then none") {
 POOL_TEST("an error can follow a stream's rows") {
   start();
   auto conn = co_await pool->acquire("db");
-  auto rows = co_await conn.stream("SELECT 6 / (2 - g) FROM generate_series(1, 3) g");
+  auto rows = co_await conn.stream("SELECT 192 / (33 - g) FROM generate_series(1, 40) g");
   const auto first = co_await rows.next();
   CHECK((*first)[0].as<int>() == 6);
+  for (int i = 1; i < 32; ++i) co_await rows.next();
   CHECK_FAILS(rows.next(), "22012");
   CHECK_FAILS(rows.next(), errc::detached);
   CHECK_VALUE(conn.query("SELECT 1"), 1);
