@@ -1,5 +1,3 @@
-option(COPOOL_PACKAGE_TESTS "Test the ways to install, which compiles the library again" OFF)
-
 find_package(Catch2 2 QUIET)
 if(NOT Catch2_FOUND)
   message(FATAL_ERROR "The tests need the Debian package catch2, or else -DBUILD_TESTING=OFF")
@@ -76,6 +74,4 @@ add_subdirectory(config)
 add_subdirectory(monitor)
 add_subdirectory(cli)
 add_subdirectory(examples)
-if(COPOOL_PACKAGE_TESTS)
-  add_subdirectory(install)
-endif()
+add_subdirectory(install)

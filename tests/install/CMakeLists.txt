@@ -1,5 +1,14 @@
 # The ways into a user's project. All but the last two use this build's libraries.
 
+# Never built here. It gives clang-tidy a compile command.
+add_library(every_part OBJECT EXCLUDE_FROM_ALL every_part.cpp)
+target_link_libraries(every_part PRIVATE copool)
+
+option(COPOOL_PACKAGE_TESTS "Test the ways to install, which compiles the library again" OFF)
+if(NOT COPOOL_PACKAGE_TESTS)
+  return()
+endif()
+
 # add_package_test(SCENARIO NAME [SCENARIO THAT IT BUILDS ON]...)
 function(add_package_test scenario name)
   add_command_test(install "${name}" "${CMAKE_CURRENT_SOURCE_DIR}/check" ${scenario})
