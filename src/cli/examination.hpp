@@ -33,6 +33,8 @@ struct symptoms {
   // They count as holding connections only when there is a shortage.
   std::vector<std::string> slower;
   std::vector<std::string> shortage;
+  // Bases whose requests wait because connects fail, which no larger pool cures.
+  std::vector<std::string> unconnected;
   // What keeps a cause from being ruled out.
   std::vector<std::string> unseen;
   // Worth doing whatever the verdict.

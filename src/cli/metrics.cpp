@@ -11,11 +11,12 @@
 namespace copool::cli {
 namespace {
 
-const std::map<std::string_view, std::uint64_t base_metrics::*> gauge_series{
+const std::map<std::string_view, std::uint64_t base_metrics::*> plain_series{
     {"copool_connections_in_use", &base_metrics::in_use},
     {"copool_connections_idle", &base_metrics::idle},
     {"copool_connections_overflow", &base_metrics::overflow},
     {"copool_connections_limit", &base_metrics::limit},
+    {"copool_connect_failures_total", &base_metrics::failed_connects},
     {"copool_waiting", &base_metrics::waiting},
     {"copool_long_holds", &base_metrics::long_holds},
     {"copool_idle_in_transaction", &base_metrics::idle_in_transaction}};
@@ -76,7 +77,7 @@ double parse_number(std::string_view text) {
 // Buckets stay cumulative here.
 void add_sample(pool_metrics& metrics, std::string_view line) {
   const std::string_view name = take_until(line, "{ ");
-  if (!gauge_series.contains(name) && !bucket_series.contains(name) && name != timeout_series) {
+  if (!plain_series.contains(name) && !bucket_series.contains(name) && name != timeout_series) {
     return;
   }
   auto labels = take_labels(line);
@@ -87,8 +88,8 @@ void add_sample(pool_metrics& metrics, std::string_view line) {
   base_metrics& base = metrics[labels["base"]];
   if (name == timeout_series) {
     base.totals.timeouts += count;
-  } else if (gauge_series.contains(name)) {
-    base.*gauge_series.at(name) += count;
+  } else if (plain_series.contains(name)) {
+    base.*plain_series.at(name) += count;
   } else {
     bucket_up_to(base.totals.*bucket_series.at(name), parse_number(labels["le"])) += count;
   }

@@ -28,6 +28,7 @@ struct base_metrics {
   std::uint64_t waiting = 0;
   std::uint64_t long_holds = 0;
   std::uint64_t idle_in_transaction = 0;
+  std::uint64_t failed_connects = 0;
 };
 
 using pool_metrics = std::map<std::string, base_metrics>;

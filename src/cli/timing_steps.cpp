@@ -1,11 +1,15 @@
 #include "cli/examination.hpp"
 
 #include <algorithm>
+#include <map>
+#include <tuple>
 
 namespace copool::cli {
 namespace {
 
 constexpr double long_p95_wait_seconds = 0.05;
+// With fewer, the p95 is one request, such as the first, which had to connect.
+constexpr std::uint64_t fewest_for_p95 = 20;
 constexpr std::size_t slowest_shown = 5;
 
 // A smaller change is noise.
@@ -35,19 +39,49 @@ void judge_waits(const std::string& subject, const base_metrics& now, const base
   const auto note = [&](std::vector<std::string>& reasons, bool applies, const std::string& what) {
     if (applies) reasons.push_back(subject + " has " + what);
   };
+  if (now.failed_connects > 0 && now.in_use + now.idle + now.overflow == 0) {
+    note(found.unconnected, now.waiting + recent.timeouts > 0,
+         "no connection, after " + counted(now.failed_connects, "failed connect"));
+    return;
+  }
   const double wait = p95_seconds(recent.wait);
   note(found.held, now.long_holds > 0, counted(now.long_holds, "lease") + " past hold_warning");
   note(found.shortage, now.waiting > 0, counted(now.waiting, "request") + " waiting");
   note(found.shortage, recent.timeouts > 0, "had " + counted(recent.timeouts, "time-out"));
-  note(found.shortage, wait > long_p95_wait_seconds, "a p95 wait of " + duration_text(wait));
+  note(found.shortage, wait > long_p95_wait_seconds && recent.wait.count() >= fewest_for_p95,
+       "a p95 wait of " + duration_text(wait));
   note(found.shortage, now.in_use * 10 > now.limit * 9,
        concat(now.in_use, " of ", now.limit, " in use"));
+}
+
+// Leases that wait for something else last longer while their statements take as long as ever.
+void compare_holds(const std::string& subject, const base_totals* earlier,
+                   const base_totals& recent, symptoms& found) {
+  if (earlier == nullptr || earlier->hold.count() == 0) return;
+  const double before = p95_seconds(earlier->hold);
+  const double p95 = p95_seconds(recent.hold);
+  if (!has_slowed(before, p95)) return;
+  found.slower.push_back(concat("leases last longer in ", subject, ": p95 ", duration_text(p95),
+                                ", earlier ", duration_text(before)));
+}
+
+// Only the first few are printed, so those with the most trouble lead.
+std::vector<std::string> worst_first(const evidence& seen) {
+  std::multimap<std::tuple<std::uint64_t, std::uint64_t, double>, std::string, std::greater<>> all;
+  for (const auto& [name, now] : seen.metrics) {
+    const base_totals recent = recent_totals(seen, name);
+    all.emplace(std::tuple{now.waiting, recent.timeouts, p95_seconds(recent.wait)}, name);
+  }
+  std::vector<std::string> names;
+  names.reserve(all.size());
+  for (auto& [trouble, name] : all) names.push_back(std::move(name));
+  return names;
 }
 
 void compare_p95_statement_times(const evidence& seen, step& done, symptoms& found) {
   std::vector<std::string> lines;
   json& listed = done.figures["bases"] = json::array();
-  for (const auto& [name, now] : seen.metrics) {
+  for (const std::string& name : worst_first(seen)) {
     const histogram recent = recent_totals(seen, name).statement;
     if (recent.count() == 0) continue;
     const double p95 = p95_seconds(recent);
@@ -126,7 +160,8 @@ step examine_waits(const evidence& seen, symptoms& found) {
 
   std::vector<std::string> lines;
   json& listed = done.figures["bases"] = json::array();
-  for (const auto& [name, now] : seen.metrics) {
+  for (const std::string& name : worst_first(seen)) {
+    const base_metrics& now = seen.metrics.at(name);
     const base_totals recent = recent_totals(seen, name);
     const std::string subject = "base " + in_quotes(name);
     lines.push_back(concat(subject, ": p95 wait ", duration_text(p95_seconds(recent.wait)),
@@ -146,6 +181,7 @@ step examine_waits(const evidence& seen, symptoms& found) {
                       {"long_holds", now.long_holds},
                       {"idle_in_transaction", now.idle_in_transaction}});
     judge_waits(subject, now, recent, found);
+    compare_holds(subject, earlier_totals(seen, name), recent, found);
   }
   done.list(lines);
   if (!lines.empty() && !seen.earlier) {

@@ -43,6 +43,13 @@ verdict root_cause(const symptoms& found) {
             {"Work out the need with `copool size`, and raise size within the room of step 6.",
              "With no room, use shared statements, read replicas or PgBouncer."}};
   }
+  if (!found.unconnected.empty()) {
+    return {"inconclusive",
+            "the pool can't connect",
+            6,
+            {},
+            {"Find the cause in the pool's connect_failed event, or at the monitor's /health."}};
+  }
   verdict healthy{"healthy", "no shortage of connections was found", 0, found.slower, {}};
   if (!found.slower.empty()) healthy.actions = {"Look into what slowed before it fills the pool."};
   return healthy;
@@ -52,6 +59,7 @@ verdict root_cause(const symptoms& found) {
 
 verdict judge(const symptoms& found) {
   verdict reached = root_cause(found);
+  reached.reasons = joined(reached.reasons, found.unconnected);
   reached.actions = joined(reached.actions, found.advice);
   return reached;
 }

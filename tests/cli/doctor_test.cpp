@@ -176,6 +176,42 @@ TEST_CASE("the doctor tells demand from slower statements by an earlier run") {
   c.report(0, compare);
 }
 
+TEST_CASE("the doctor blames leases that last longer, though their statements don't") {
+  clinic c;
+  const scratch_file saved;
+  const scratch_file metrics{series("hold", 1000, 0) + series("statement", 1000, 0)};
+  c.report(0, {"--metrics", metrics.path(), "--save", saved.path()});
+  metrics.write(series("hold", 1000, 100) + series("statement", 1100, 0) + series("wait", 0, 100));
+  CHECK_THAT(
+      c.report(4, {"--metrics", metrics.path(), "--baseline", saved.path()}).at("reasons").dump(),
+      Contains("leases last longer"));
+}
+
+TEST_CASE("the doctor takes one slow connect for no shortage") {
+  clinic c;
+  const scratch_file metrics{series("wait", 5, 1)};
+  c.report(0, {"--metrics", metrics.path()});
+}
+
+TEST_CASE("the doctor doesn't take a pool that can't connect for demand") {
+  clinic c;
+  const std::string failing =
+      "copool_waiting{base=\"erp\"} 9\ncopool_connect_failures_total{base=\"erp\"} 4\n";
+  const scratch_file metrics{failing};
+  CHECK_THAT(c.report(6, {"--metrics", metrics.path()}).at("reasons").dump(),
+             Contains("after 4 failed connects"));
+  metrics.write(failing + "copool_connections_in_use{base=\"erp\"} 5\n");
+  c.report(3, {"--metrics", metrics.path()});
+}
+
+TEST_CASE("among many bases, the doctor prints the one in trouble") {
+  clinic c;
+  std::string text = "copool_waiting{base=\"z\"} 4\n";
+  for (int i = 0; i < 30; ++i) text += "copool_waiting{base=\"" + std::to_string(i) + "\"} 0\n";
+  const scratch_file metrics{text};
+  CHECK_THAT(c.doctor({"--metrics", metrics.path()}).out, Contains("base \"z\": p95 wait"));
+}
+
 TEST_CASE("the doctor reads metrics from a URL, and says when it can't") {
   clinic c;
   httplib::Server monitor;
@@ -280,7 +316,7 @@ TEST_CASE("the doctor reads a first-version run, and overwrites no other file") 
     "bases": {"erp": {"timeouts": 3, "hold": [], "statement": [],
                       "wait": [{"count": 9, "up_to_seconds": 0.5}]}}})";
   const scratch_file saved{first_version};
-  const scratch_file metrics{series("wait", 1, 9) + "copool_timeouts_total{base=\"erp\"} 3"};
+  const scratch_file metrics{series("wait", 11, 9) + "copool_timeouts_total{base=\"erp\"} 3"};
   c.report(3, {"--metrics", metrics.path()});
   CHECK(c.report(0, {"--metrics", metrics.path(), "--baseline", saved.path()})
             .at("steps")
