@@ -25,7 +25,7 @@ struct http_reply {
 /// Watches a pool from threads of its own: figures, the pool card, alerts and the event log. Every
 /// member but the destructor is thread-safe. See docs/monitoring.md.
 ///
-/// Declare it after the pool: the pool may be closed first, but must be destroyed last.
+/// It may outlive the pool, which it then sees as closed.
 class monitor {
  public:
   /// Throws `errc::bad_config`, also if the listener can't bind. Doesn't wait for any server.
@@ -39,7 +39,7 @@ class monitor {
   [[nodiscard]] monitor_snapshot snapshot() const;
 
   /// Runs a statement on each of `health_options::bases` at once, on a free connection or else a
-  /// dedicated one, so it never queues behind requests.
+  /// dedicated one, so it doesn't queue behind requests. It may outlive the monitor.
   [[nodiscard]] net::awaitable<health_report> check_health() const;
 
   /// Answers a request for `prefix` (the card), or for `figures.json`, `metrics` or `health` below

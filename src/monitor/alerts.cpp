@@ -46,6 +46,12 @@ finding connect_errors(const vitals& seen) {
 
 finding slow_waits(const vitals& seen) {
   const histogram& wait = seen.recent.wait;
+  const std::uint64_t asked = wait.count() + seen.recent.timeouts;
+  if (exceeds(seen.recent.timeouts, seen.limits.timeouts,
+              std::max(asked, seen.limits.min_requests))) {
+    return std::to_string(seen.recent.timeouts) + " of " + counted(asked, "request") +
+           " got no connection in time" + main_holder(seen.base);
+  }
   const auto mean_over = [&](std::uint64_t requests) {
     return wait.sum / static_cast<std::int64_t>(requests);
   };
@@ -111,7 +117,8 @@ const std::array<rule, 8> rules{{
      "The connect_failed event has the cause. Check that the server is up, takes the password and "
      "is below max_connections."},
     {alert_kind::slow_waits, "slow_waits", alert_level::warning, slow_waits, nullptr,
-     "If hold or statement times have grown, fix that label. If only demand has, raise size."},
+     "If hold or statement times have grown, fix that label. If only demand has, raise size, "
+     "or the budget if that is used up."},
     {alert_kind::leak, "leak", alert_level::warning, leak, nullptr,
      "Return the lease before slow work that needs no database, or use dedicated() for long jobs."},
     {alert_kind::min_size_too_high, "min_size_too_high", alert_level::warning, min_size_too_high,

@@ -19,14 +19,19 @@ groups:
           advice: Check that the server is up, takes the password and is below max_connections.
 
       # The mean is over at least 20 requests, so that one slow connect raises nothing.
+      # Requests that time out have no wait to count in it, hence the second part.
       - alert: CopoolSlowWaits
         expr: |
           sum without (label) (increase(copool_wait_seconds_sum[1m]))
             / clamp_min(sum without (label) (increase(copool_wait_seconds_count[1m])), 20) > 0.1
+          or sum without (label) (increase(copool_timeouts_total[1m]))
+            / clamp_min(sum without (label) (
+                increase(copool_timeouts_total[1m]) + increase(copool_wait_seconds_count[1m])), 20)
+            > 0.05
         labels: {severity: warning}
         annotations:
-          summary: "The mean wait for {{ $labels.base }} is over 100 ms."
-          advice: If a label's hold time has grown, fix that. If only demand has, raise size.
+          summary: "The mean wait for {{ $labels.base }} is over 100 ms, or over 5% of requests time out."
+          advice: If a label's hold time has grown, fix that. If only demand has, raise size or the budget.
 
       - alert: CopoolLeak
         expr: copool_long_holds > 0

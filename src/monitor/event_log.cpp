@@ -19,6 +19,7 @@ constexpr std::size_t longest_text = 2048;
 constexpr unsigned writes_between_counts = 5;
 
 pool_config pool_of_one(base_config base) {
+  base.name = log_label;  // So that the server, and the doctor, tell it from the base's own.
   base.size = 1;
   base.min_size = base.max_overflow = 0;
   base.acquire_timeout = std::chrono::seconds{5};
@@ -110,7 +111,7 @@ net::awaitable<void> event_log::run() {
 
 net::awaitable<void> event_log::visit_table(bool recount) {
   if (!recount && !has_buffered()) co_return;
-  auto conn = co_await pool_.acquire(options_.base.name);
+  auto conn = co_await pool_.acquire(log_label);
   // Every time, since the table may have been dropped, or upgraded by another process.
   co_await table_.open(conn);
   co_await write_buffered(conn);

@@ -27,7 +27,7 @@ struct probe_round {
   net::steady_timer done;
 };
 
-net::awaitable<void> probe(pool& checked, std::string base, instant deadline) {
+net::awaitable<void> probe(std::shared_ptr<pool> checked, std::string base, instant deadline) {
   const auto time_left = [deadline] {
     using std::chrono::milliseconds;
     // To a statement, zero would mean no deadline.
@@ -37,8 +37,15 @@ net::awaitable<void> probe(pool& checked, std::string base, instant deadline) {
   const acquire_options options{.label = health_label, .timeout = time_left()};
   std::optional<lease> held;
   // A miss has the pool open a connection, which would then stay.
-  if (checked.stats(base).idle > 0) held = checked.try_acquire(base, options);
-  if (!held) held = co_await checked.dedicated(base, options);
+  if (checked->stats(base).idle > 0) held = checked->try_acquire(base, options);
+  if (!held) {
+    expected<lease> own = co_await checked->dedicated<nothrow>(base, options);
+    // A base with a max_dedicated of 0 has only its queue.
+    if (!own && own.error().code() == errc::bad_config) {
+      own = co_await checked->acquire<nothrow>(base, options);
+    }
+    held = std::move(own).value();
+  }
   const sql statement = sql{"SELECT 1"}.timeout(time_left());
   co_await held->query(statement);
 }
@@ -54,10 +61,12 @@ std::string problem_of(const std::exception_ptr& thrown) {
 
 }  // namespace
 
-std::vector<std::string> bases_to_probe(pool_snapshot figures, const health_options& options) {
+std::vector<std::string> bases_to_probe(const inspector& view, const health_options& options) {
   if (!options.bases.empty()) return options.bases;
+  pool_snapshot figures = view.snapshot();
   // A base does without a replica that is down.
   std::erase_if(figures.bases, [](const auto& base) { return !base.replica_of.empty(); });
+  if (figures.bases.empty()) return view.first_bases(options.most_bases);
   std::ranges::sort(figures.bases, std::greater{}, [](const base_snapshot& base) {
     return std::tie(base.stats.waiting, base.stats.in_use, base.stats.open, base.name);
   });
@@ -68,7 +77,8 @@ std::vector<std::string> bases_to_probe(pool_snapshot figures, const health_opti
   return names;
 }
 
-net::awaitable<health_report> probe_all(pool& checked, std::vector<std::string> bases,
+net::awaitable<health_report> probe_all(std::shared_ptr<pool> checked,
+                                        std::vector<std::string> bases,
                                         std::chrono::milliseconds timeout) {
   const auto executor = co_await net::this_coro::executor;
   const auto round = std::make_shared<probe_round>(executor);

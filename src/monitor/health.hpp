@@ -5,17 +5,19 @@
 #include <copool/monitor/report.hpp>
 
 #include <chrono>
+#include <memory>
 #include <string>
 #include <vector>
 
 namespace copool::monitoring {
 
 // The bases that a check covers. Their number is bounded, since each may cost a connection.
-[[nodiscard]] std::vector<std::string> bases_to_probe(pool_snapshot figures,
+[[nodiscard]] std::vector<std::string> bases_to_probe(const inspector& view,
                                                       const health_options& options);
 
 // Probes them all at once.
-net::awaitable<health_report> probe_all(pool& checked, std::vector<std::string> bases,
+net::awaitable<health_report> probe_all(std::shared_ptr<pool> checked,
+                                        std::vector<std::string> bases,
                                         std::chrono::milliseconds timeout);
 
 }  // namespace copool::monitoring

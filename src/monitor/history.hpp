@@ -10,22 +10,27 @@
 
 namespace copool::monitoring {
 
-// A base's counters, summed over its labels.
+// A base's counters, summed over its labels. They only grow, also if it is removed and added again.
 struct activity {
   histogram wait{};
+  std::uint64_t timeouts = 0;
   std::uint64_t connects = 0;
   std::uint64_t failed_connects = 0;
 
   activity& operator+=(const activity& more) noexcept;
 };
 
+[[nodiscard]] activity activity_of(const base_snapshot& base);
+[[nodiscard]] activity operator-(activity later, const activity& earlier) noexcept;
+
 // What the alerts need to remember of a base's samples.
 class history {
  public:
-  history(const alert_thresholds& limits, instant now);
+  history(const alert_thresholds& limits, const activity& before, instant now);
 
   void record(const base_snapshot& base, instant now);
 
+  [[nodiscard]] const activity& total() const noexcept { return last_; }
   // Within `alert_thresholds::window`.
   [[nodiscard]] activity recent(instant now) const { return recent_.total(now); }
   // The share of samples with more than `p95_use` in use, once a whole window has been seen.

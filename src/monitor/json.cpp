@@ -126,12 +126,13 @@ json bucket_bounds() {
 std::string to_json(const monitor_snapshot& figures) {
   using monitoring::json;
   using monitoring::json_of;
-  return json{{"bases", json_of(figures.bases)},
-              {"budgets", json_of(figures.budgets)},
+  // The bases are last, since an ordered object copies its members as it grows.
+  return json{{"budgets", json_of(figures.budgets)},
               {"alerts", json_of(figures.alerts)},
               {"counts_all_processes", figures.counts_all_processes},
               {"event_log", figures.event_log ? json_of(*figures.event_log) : json()},
-              {"bucket_bounds", monitoring::bucket_bounds()}}
+              {"bucket_bounds", monitoring::bucket_bounds()},
+              {"bases", json_of(figures.bases)}}
       .dump();
 }
 

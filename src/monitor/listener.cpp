@@ -9,6 +9,8 @@
 #include <asio/ip/address.hpp>
 
 #include <cerrno>
+#include <csignal>
+#include <mutex>
 #include <system_error>
 
 namespace copool::monitoring {
@@ -18,7 +20,7 @@ namespace {
 bool names_loopback(std::string host) {
   host =
       host.starts_with('[') ? host.substr(1, host.find(']') - 1) : host.substr(0, host.find(':'));
-  std::error_code no_address;
+  net_error_code no_address;
   return host == "localhost" || net::ip::make_address(host, no_address).is_loopback();
 }
 
@@ -28,16 +30,27 @@ void allow_restart(int socket) {
   ::setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
 }
 
+// Its constructor has the whole process ignore SIGPIPE, and that is for the program to choose. The
+// listener's threads block every signal, so they don't need it.
+std::unique_ptr<httplib::Server> make_server() {
+  static std::mutex one_at_a_time;
+  const std::scoped_lock lock{one_at_a_time};
+  struct sigaction chosen{};
+  ::sigaction(SIGPIPE, nullptr, &chosen);
+  auto server = std::make_unique<httplib::Server>();
+  ::sigaction(SIGPIPE, &chosen, nullptr);
+  return server;
+}
+
 }  // namespace
 
-listener::listener(const listener_options& options, const routes& served)
-    : server_{std::make_unique<httplib::Server>()} {
+listener::listener(const listener_options& options, const routes& served) : server_{make_server()} {
   const auto refuse = [&](const std::string& cause) {
     throw error{errc::bad_config, "the monitor can't listen on " +
                                       in_quotes(readable(options.address)) + ", port " +
                                       std::to_string(options.port) + ": " + cause};
   };
-  std::error_code no_address;
+  net_error_code no_address;
   const bool on_loopback = net::ip::make_address(options.address, no_address).is_loopback();
   if (no_address) refuse("that is no IP address");
 

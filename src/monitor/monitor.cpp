@@ -25,7 +25,8 @@ class monitor::parts {
 
  public:
   parts(pool& watched, monitor_options options)
-      : pool_{watched}, options_{monitoring::validated(std::move(options))}, view_{watched} {
+      : options_{monitoring::validated(std::move(options))}, view_{watched} {
+    watch_.start_from(view_.snapshot());
     if (options_.event_log) {
       log_.emplace(*options_.event_log, [this](event news) { view_.raise(std::move(news)); });
     }
@@ -45,8 +46,8 @@ class monitor::parts {
   }
 
   [[nodiscard]] net::awaitable<health_report> check_health() const {
-    return monitoring::probe_all(pool_,
-                                 monitoring::bases_to_probe(view_.snapshot(), options_.health),
+    return monitoring::probe_all(view_.watched(),
+                                 monitoring::bases_to_probe(view_, options_.health),
                                  options_.health.timeout);
   }
 
@@ -88,7 +89,6 @@ class monitor::parts {
   }
 
   const pid_t process_ = ::getpid();
-  pool& pool_;
   const monitor_options options_;
 
   mutable std::mutex watch_guard_;

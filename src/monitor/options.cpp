@@ -35,6 +35,7 @@ void require_name(const std::string& name, std::string_view field) {
 void check(const alert_thresholds& limits) {
   require_share(limits.in_use, "alerts.in_use");
   require_share(limits.connect_errors, "alerts.connect_errors");
+  require_share(limits.timeouts, "alerts.timeouts");
   require_share(limits.idle, "alerts.idle");
   require_share(limits.idle_in_transaction, "alerts.idle_in_transaction");
   require_share(limits.p95_use, "alerts.p95_use");

@@ -17,6 +17,19 @@ void append(std::vector<T>& list, std::optional<T> maybe) {
 
 }  // namespace
 
+void watch::start_from(pool_snapshot figures) {
+  for (base_snapshot& each : figures.bases) {
+    const base_report base = row_of(std::move(each));
+    earlier_[base.name] = activity_of(base);
+  }
+}
+
+watch::memory& watch::begin_watching(const std::string& base, instant now) {
+  const auto before = earlier_.extract(base);
+  const history past{limits_, before ? before.mapped() : activity{}, now};
+  return bases_.emplace(base, memory{past}).first->second;
+}
+
 std::vector<event> watch::sample(pool_snapshot figures, instant now) {
   std::vector<event> events;
   // What is left in it at the end has been removed from the pool.
@@ -25,8 +38,8 @@ std::vector<event> watch::sample(pool_snapshot figures, instant now) {
   for (base_snapshot& each : figures.bases) {
     const base_report base = row_of(std::move(each));
     auto kept = unseen.extract(base.name);
-    memory& known = kept ? bases_.insert(std::move(kept)).position->second
-                         : bases_.emplace(base.name, memory{{limits_, now}}).first->second;
+    memory& known =
+        kept ? bases_.insert(std::move(kept)).position->second : begin_watching(base.name, now);
     known.past.record(base, now);
     report_idle_leases(base, known, events);
     const vitals seen{base, limits_, known.past.recent(now), known.past.busy_share(now)};
@@ -36,6 +49,7 @@ std::vector<event> watch::sample(pool_snapshot figures, instant now) {
   }
 
   for (auto& [name, known] : unseen) {
+    earlier_[name] = known.past.total();
     for (std::size_t i = 0; i < rules.size(); ++i) {
       append(events, known.alerts[i].clear(rules[i], name, now));
     }

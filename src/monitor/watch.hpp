@@ -24,6 +24,8 @@ class watch {
   watch(const alert_thresholds& limits, std::chrono::milliseconds idle_after)
       : limits_{limits}, idle_after_{idle_after} {}
 
+  // What these count is the past, and raises no alert.
+  void start_from(pool_snapshot figures);
   // Gives the events that this sample causes.
   [[nodiscard]] std::vector<event> sample(pool_snapshot figures, instant now);
   void count(const event& happened, instant now);
@@ -38,6 +40,7 @@ class watch {
     std::set<std::string> idle_labels{};
   };
 
+  [[nodiscard]] memory& begin_watching(const std::string& base, instant now);
   [[nodiscard]] bool is_idle(const holder& lease) const;
   [[nodiscard]] base_report row_of(base_snapshot figures) const;
   void report_idle_leases(const base_report& base, memory& known, std::vector<event>& events) const;
@@ -45,6 +48,8 @@ class watch {
   alert_thresholds limits_;
   std::chrono::milliseconds idle_after_;
   std::map<std::string, memory> bases_;
+  // The counters of bases from before they were watched, or from when they were removed.
+  std::map<std::string, activity> earlier_;
   std::map<std::string, rolling<std::uint32_t, 96>> open_transactions_;
 };
 

@@ -105,6 +105,17 @@ TEST_CASE_METHOD(watched_base, "a mean wait over 100 ms is a warning, also of a 
   expect_cleared_within(70s);
 }
 
+TEST_CASE_METHOD(watched_base, "over 5% of requests timing out is a warning, but one is not") {
+  const std::uint64_t served = GENERATE(0U, 19U);
+  wait(served, 1ms);
+  base.labels[0].timeouts = 1;
+  pass(1s);
+  CHECK(active().empty());
+  ++base.labels[0].timeouts;
+  expect_after(0s, "slow_waits");
+  expect_cleared_within(70s);
+}
+
 TEST_CASE_METHOD(watched_base, "a lease held past hold_warning is a leak, unless it is dedicated") {
   base.holders = {{.label = "export", .age = 30s}, {.label = "job", .age = 1h, .dedicated = true}};
   pass(1s);
@@ -196,16 +207,15 @@ TEST_CASE_METHOD(watched_base, "a removed base's alerts are cleared") {
   CHECK(active().empty());
 }
 
-TEST_CASE_METHOD(watched_base, "a base that starts again from zero raises nothing") {
-  base.connects = 50;
-  wait(1000, 1ms);
+TEST_CASE_METHOD(watched_base, "a base that is added again isn't blamed for its old failures") {
+  base.connects = base.failed_connects = 50;
   pass(2min);
-  base.connects = 1;
-  base.labels[0].wait = {};
-  wait(1, 1ms);
+  CHECK(watch->sample({}, now).empty());
+  ++base.connects;
   pass(1s);
-  CHECK(events.text().empty());
-  CHECK(report().bases[0].wait_p95 <= 1ms);
+  CHECK(active().empty());
+  ++base.connects, ++base.failed_connects;
+  expect_after(0s, "connect_errors");
 }
 
 TEST_CASE_METHOD(watched_base, "open transactions are counted for 24 hours") {

@@ -1,7 +1,8 @@
 #include "helpers.hpp"
 
+#include <cstdlib>
+#include <filesystem>
 #include <latch>
-#include <thread>
 
 namespace {
 
@@ -49,6 +50,40 @@ POOL_TEST("short-lived pools that start at once share one table, and the card su
   co_await forget_commit(*pool);
   UNTIL(support::row_of(watching).open_transactions == others + 1);
   CHECK(watching.snapshot().counts_all_processes);
+}
+
+// Hidden: the next test runs it as a process of its own.
+TEST_CASE("subprocess", "[.]") {
+  const char* conninfo = std::getenv("COPOOL_TEST_LOG_BASE");
+  REQUIRE(conninfo != nullptr);
+  const copool::base_config base{.name = "db", .conninfo = conninfo, .acquire_timeout = 30s};
+  copool::pool pool{copool::pool_config{.bases = {base}}};
+  const copool::monitor watching{pool, logging_to(base)};
+  asio::io_context io{1};
+  support::run(io, forget_commit(pool));
+}
+
+POOL_TEST("the card counts the warnings of processes that have ended") {
+  start();
+  const copool::monitor watching{*pool, logging_to(base)};
+  co_await forget_commit(*pool);
+  const std::string subprocess = "COPOOL_TEST_LOG_BASE=\"$(cat)\" '" +
+                                 std::filesystem::read_symlink("/proc/self/exe").string() +
+                                 "' subprocess";
+  for (int i = 0; i < 2; ++i) {
+    CHECK_THAT(support::scratch_folder{}.run('(' + subprocess + ')', base.conninfo),
+               Contains("passed"));
+  }
+  UNTIL(support::row_of(watching).open_transactions == 3 && log_of(watching).written >= 1);
+  CHECK(db->value("SELECT count(DISTINCT process) FROM copool_events") == 3);
+}
+
+POOL_TEST("the server can tell the log's connection from the base's") {
+  start();
+  const copool::monitor watching{*pool, logging_to(base)};
+  UNTIL(watching.snapshot().counts_all_processes);
+  CHECK(db.backends("application_name = 'copool event log'") == 1);
+  CHECK(db.backends("application_name = 'db'") == 0);
 }
 
 POOL_TEST("the log works while the pool is full, and after it is closed") {

@@ -1,5 +1,8 @@
 #include "helpers.hpp"
 
+#include <csignal>
+#include <thread>
+
 using support::http;
 using support::row_of;
 
@@ -119,6 +122,72 @@ POOL_TEST("the health check answers while every connection is held, and leaves n
   CHECK(watching.respond("GET", "/health").status == 503);
 }
 
+POOL_TEST("the health check of a pool that nothing has asked yet asks the server") {
+  config.bases = {{.name = "typo", .conninfo = base.conninfo + " dbname=missing"}};
+  start();
+  const copool::monitor watching{*pool, {.health = {.timeout = 30s}}};
+  const copool::health_report health = co_await watching.check_health();
+  CHECK(!health.healthy());
+  REQUIRE(health.bases.size() == 2);
+  for (const auto& each : health.bases) CHECK(each.problem.empty() == (each.name == "db"));
+}
+
+POOL_TEST("a base that allows no dedicated connection can be healthy") {
+  base.max_dedicated = 0;
+  start();
+  const copool::monitor watching{*pool, {.health = {.bases = {"db"}, .timeout = 30s}}};
+  const copool::health_report health = co_await watching.check_health();
+  CHECK(health.bases.at(0).problem.empty());
+}
+
+POOL_TEST("the pool can be destroyed while its monitor runs and checks it") {
+  start();
+  const copool::monitor watching{*pool,
+                                 {.event_log = {{.base = base, .write_interval = 1ms}},
+                                  .health = {.timeout = 30s},
+                                  .sample_interval = 1ms}};
+  co_await expect_full_capacity();
+  auto not_begun = watching.check_health();
+  std::atomic<int> status = 0;
+  std::jthread checking{[&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) status = watching.respond("GET", "/health").status;
+  }};
+  UNTIL(status == 200);
+  pool.reset();
+  UNTIL(status == 503);
+  checking = {};
+
+  const copool::health_report health = co_await std::move(not_begun);
+  CHECK_THAT(health.bases.at(0).problem, Contains("closed"));
+  CHECK(row_of(watching).stats.open == 0);
+}
+
+POOL_TEST("a base that its budget starves raises an alert, far below its own limit") {
+  config.budgets = {{.name = "all", .connections = 2}};
+  base.budget = "all";
+  config.bases = {{.name = "other", .conninfo = base.conninfo, .budget = "all"},
+                  {.name = "starved", .conninfo = base.conninfo, .budget = "all"}};
+  start();
+  const copool::monitor watching{*pool, {.sample_interval = 1ms}};
+  const auto one = co_await pool->acquire("db");
+  const auto two = co_await pool->acquire("other", {.timeout = 30s});
+  for (int i = 0; i < 2; ++i) {
+    CHECK_FAILS(pool->acquire("starved", {.timeout = 1ms}), errc::acquire_timeout);
+  }
+  UNTIL(events.text().find("2 of 2 requests got no connection in time") != std::string::npos);
+}
+
+POOL_TEST("connects that failed before the monitor was made raise nothing") {
+  config.bases = {{.name = "typo", .conninfo = base.conninfo + " dbname=missing"}};
+  start();
+  CHECK_FAILS(pool->acquire("typo", {.timeout = 30s}), errc::connect_failed);
+  const copool::monitor watching{*pool, {.alerts = {.mean_wait = 1min}, .sample_interval = 1ms}};
+  co_await expect_full_capacity();
+  UNTIL(row_of(watching).wait_p95.has_value());
+  CHECK(row_of(watching, "typo").failed_connects > 0);
+  CHECK(watching.snapshot().alerts.empty());
+}
+
 POOL_TEST("the health check gives up on a silent server, and names an unknown base") {
   base.ping_after = 1h;
   start_behind_proxy();
@@ -194,5 +263,25 @@ POOL_TEST("the listener only reads, only for loopback names, and shares no port"
   }
   CHECK_THAT(refusal_of({.listen = {{.port = port}}}), Contains("already in use"));
   CHECK(refusal_of({.listen = copool::listener_options{}}) == "accepted");
+  co_return;
+}
+
+POOL_TEST("the listener leaves SIGPIPE to the program, and outlives readers that hang up") {
+  for (int i = 0; i < 1000; ++i) {
+    config.bases.push_back({.name = "tenant" + std::to_string(i), .always_shown = true});
+  }
+  start();
+  const auto before = std::signal(SIGPIPE, SIG_DFL);
+  {
+    const copool::monitor watching{*pool, {.listen = copool::listener_options{}}};
+    for (int i = 0; i < 4; ++i) {
+      asio::ip::tcp::socket socket{io};
+      socket.connect({asio::ip::address_v4::loopback(), watching.port()});
+      asio::write(socket,
+                  asio::buffer(std::string{"GET /metrics HTTP/1.1\r\nHost: localhost\r\n\r\n"}));
+    }
+    CHECK_THAT(http(watching.port(), "GET /"), Contains("200 OK"));
+  }
+  CHECK(std::signal(SIGPIPE, before) == SIG_DFL);
   co_return;
 }

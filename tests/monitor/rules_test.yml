@@ -43,6 +43,17 @@ tests:
       - {expr: *firing, eval_time: 1m, exp_samples: [{labels: '{alertname="CopoolSlowWaits",base="a",severity="warning"}', value: 1}]}
       - {expr: *firing, eval_time: 3m, exp_samples: []}
 
+  - name: time-outs
+    interval: 15s
+    input_series:
+      - {series: 'copool_timeouts_total{base="a",label="x"}', values: 0+6x4 24x7}
+      - {series: 'copool_wait_seconds_count{base="a",label="x"}', values: 0+94x12}
+      - {series: 'copool_timeouts_total{base="b",label="x"}', values: 0+4x12}
+      - {series: 'copool_wait_seconds_count{base="b",label="x"}', values: 0+96x12}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 1m, exp_samples: [{labels: '{alertname="CopoolSlowWaits",base="a",severity="warning"}', value: 1}]}
+      - {expr: *firing, eval_time: 3m, exp_samples: []}
+
   - name: leak
     interval: 15s
     input_series:

@@ -17,6 +17,8 @@ struct alert_thresholds {
   std::chrono::milliseconds in_use_for = std::chrono::seconds{30};
   double connect_errors = 0.05;
   std::chrono::milliseconds mean_wait{100};
+  /// Of the requests. Those that time out have no wait to count in the mean.
+  double timeouts = 0.05;
   /// Of the open connections.
   double idle = 0.5;
   std::chrono::milliseconds idle_for = std::chrono::minutes{30};
@@ -32,8 +34,8 @@ struct alert_thresholds {
 
   /// What waits and connect errors are measured over.
   std::chrono::milliseconds window = std::chrono::minutes{1};
-  /// Keeps one slow connect on a quiet base from raising an alert: the mean wait is taken over at
-  /// least this many requests, and the p95 needs as many.
+  /// Keeps one slow connect on a quiet base from raising an alert: the mean wait and the share of
+  /// time-outs are taken over at least this many requests, and the p95 needs as many.
   std::uint64_t min_requests = 20;
   /// How long its cause must be gone before an alert is cleared.
   std::chrono::milliseconds clear_after = std::chrono::seconds{10};
@@ -63,7 +65,7 @@ struct event_log_options {
 };
 
 struct health_options {
-  /// Empty: the busiest `most_bases` of those on the card.
+  /// Empty: the busiest `most_bases` of those on the card, or the first if it has none.
   std::vector<std::string> bases{};
   std::size_t most_bases = 8;
   /// For the whole check.
