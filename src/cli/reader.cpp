@@ -26,11 +26,6 @@ void check_conninfo(const std::string& conninfo) {
     const std::string message = failure.what();
     throw std::runtime_error{message.substr(message.find(": ") + 2)};
   }
-  for (const auto& [keyword, value] : options_of(conninfo)) {
-    if (keyword != "password" && value.find("password=") != std::string::npos) {
-      throw std::runtime_error{"conninfo: " + keyword + " has no value, or no space after it"};
-    }
-  }
 }
 
 }  // namespace

@@ -345,7 +345,7 @@ TEST_CASE("a server that the doctor can't reach gives one line with no password"
   CHECK_THAT(complaint(server.conninfo() + " password=MARKER"), Contains("can't connect"));
   CHECK_THAT(complaint(server.conninfo() + " password=a MARKER"), Contains("conninfo: "));
   CHECK_THAT(complaint(server.conninfo() + " user= password=MARKER"),
-             Contains("user has no value"));
+             Contains("inside the value of user"));
   CHECK_THAT(complaint("postgres://app:MARKER%zz@" + address), Contains("conninfo: "));
   server.freeze();
   CHECK_THAT(complaint(server.conninfo()), Contains("timeout expired"));
