@@ -154,11 +154,12 @@ class pool {
   auto with_request(const base_ref& base, const acquire_options& options, bool dedicated,
                     Proceed proceed, Refused refused) const;
 
-  template <form Form>
-  operation<Form, lease> start_acquire(const base_ref& base);
-  template <form Form>
-  operation<Form, lease> start_acquire(const base_ref& base, const acquire_options& options,
-                                       bool dedicated);
+  // Compiled in the library. No concept is in their signatures, which GCC and Clang would mangle
+  // differently.
+  template <class Form, class Operation = operation<Form, lease>>
+  Operation start_acquire(const base_ref& base);
+  template <class Form, class Operation = operation<Form, lease>>
+  Operation start_acquire(const base_ref& base, const acquire_options& options, bool dedicated);
   detail::task<subscription> start_listen(const base_ref& base, std::vector<std::string> channels,
                                           const acquire_options& options);
   detail::task<void> start_ready(std::chrono::milliseconds timeout);

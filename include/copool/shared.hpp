@@ -45,8 +45,9 @@ class shared_base {
       : base_{&target}, caller_{caller}, options_{std::move(options)} {}
   explicit shared_base(error why) : refusal_{std::make_shared<const error>(std::move(why))} {}
 
-  template <form Form>
-  operation<Form, result> start(detail::statement&& work, bool read_only) const;
+  // Compiled in the library, so spelled like pool::start_acquire.
+  template <class Form, class Operation = operation<Form, result>>
+  Operation start(detail::statement&& work, bool read_only) const;
 
   detail::base* base_ = nullptr;
   std::source_location caller_;

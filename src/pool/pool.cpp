@@ -107,17 +107,17 @@ auto pool::with_request(const base_ref& base, const acquire_options& options, bo
 
 base_handle pool::base(std::string_view name) const { return base_handle{&get(name)}; }
 
-template <form Form>
-[[gnu::flatten]] operation<Form, lease> pool::start_acquire(const base_ref& base) {
+template <class Form, class Operation>
+[[gnu::flatten]] Operation pool::start_acquire(const base_ref& base) {
   detail::base* target = find(base);
   if (target == nullptr) [[unlikely]]
     return fail<Form>(unknown(base));
   return detail::acquire<Form>(plain_request{&target->pooled, base.caller_});
 }
 
-template <form Form>
-operation<Form, lease> pool::start_acquire(const base_ref& base, const acquire_options& options,
-                                           bool dedicated) {
+template <class Form, class Operation>
+Operation pool::start_acquire(const base_ref& base, const acquire_options& options,
+                              bool dedicated) {
   return with_request(base, options, dedicated, acquire_routed<Form>, fail<Form>);
 }
 

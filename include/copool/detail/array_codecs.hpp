@@ -84,7 +84,8 @@ template <class T>
 concept readable_element = readable<T> && !codec<T>::is_array && !codec<T>::borrows;
 
 void write_bytes(byte_buffer& out, std::span<const std::byte> bytes);
-template <octet T>
+// Compiled in the library. GCC and Clang would mangle a constraint differently.
+template <class T>
 std::vector<T> read_bytes(const cell& in);
 
 template <class Range, class T>

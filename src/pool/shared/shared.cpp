@@ -108,8 +108,8 @@ task<result> read_by_way_of_replica(std::shared_ptr<call> first, sql_facts facts
 
 namespace copool {
 
-template <form Form>
-operation<Form, result> shared_base::start(detail::statement&& work, bool read_only) const {
+template <class Form, class Operation>
+Operation shared_base::start(detail::statement&& work, bool read_only) const {
   const expected<detail::sql_facts> facts =
       base_ != nullptr ? detail::check_statement(work, detail::request_mode::chain) : *refusal_;
   if (!facts) return detail::deliver<Form>(detail::fail_with<result>(facts.error()));

@@ -43,7 +43,7 @@ void write_bytes(byte_buffer& out, std::span<const std::byte> bytes) {
   out.append({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
 }
 
-template <octet T>
+template <class T>
 std::vector<T> read_bytes(const cell& in) {
   const std::string_view text = in.bytes();
   if (in.binary) {
