@@ -62,11 +62,6 @@ endfunction()
 add_command_test(layout "includes point one way"
   "${CMAKE_COMMAND}" -P "${CMAKE_CURRENT_SOURCE_DIR}/check_includes.cmake")
 
-# The name by which tests/cli knows it.
-if(TARGET copool::httplib)
-  add_library(PkgConfig::COPOOL_CLI_HTTPLIB ALIAS copool::httplib)
-endif()
-
 add_subdirectory(interleavings)
 add_subdirectory(faults)
 add_subdirectory(soak)
@@ -74,4 +69,5 @@ add_subdirectory(config)
 add_subdirectory(monitor)
 add_subdirectory(cli)
 add_subdirectory(examples)
+add_subdirectory(manual)
 add_subdirectory(install)

@@ -75,7 +75,7 @@ void caretaker::refit(instant now) {
         (is_leaving ? 4 : 0) + (seen.has(mark::overflow) ? 2 : 0) + (seen.is(phase::free) ? 1 : 0);
     if (!seen.is(phase::vacant)) taken.emplace_back(rank, each);
   }
-  std::ranges::stable_sort(taken, {}, &std::pair<int, slot*>::first);
+  std::ranges::sort(taken, {}, &std::pair<int, slot*>::first);
   for (std::size_t i = 0; i < taken.size(); ++i) {
     slot& each = *taken[i].second;
     each.update([&](slot_state seen) {

@@ -48,6 +48,12 @@ connect_failure explain(PGconn* conn) {
   return failed_connect(message, permanent, {.sqlstate = sqlstate, .message = message});
 }
 
+void move_to_front(std::vector<host_entry>& hosts,
+                   std::predicate<const host_entry&> auto is_wanted) {
+  const auto found = std::ranges::find_if(hosts, is_wanted);
+  if (found != hosts.end()) std::rotate(hosts.begin(), found, std::next(found));
+}
+
 bool needs_look_up(const host_entry& host) noexcept {
   return host.address.empty() && !host.name.empty() && !host.name.starts_with('/') &&
          !host.name.starts_with('@');
@@ -122,8 +128,7 @@ class race {
     next_start_ = {};
     auto found = look_up(next);
     if (auto* addresses = std::get_if<0>(&found)) {
-      std::ranges::stable_partition(*addresses,
-                                    [&](auto& each) { return each == order_.favourite; });
+      move_to_front(*addresses, [&](auto& each) { return each == order_.favourite; });
       untried_.insert(untried_.begin(), addresses->begin(), addresses->end());
     } else {
       causes_[next.key()] = std::get<1>(found);
@@ -266,7 +271,7 @@ std::variant<answered_call, connect_failure> dial(const dial_order& order) {
   if (order.parameters.balances_load()) {
     std::ranges::shuffle(hosts, std::random_device{});
   } else if (const auto& favourite = order.favourite) {
-    std::ranges::stable_partition(hosts, [&](const host_entry& each) {
+    move_to_front(hosts, [&](const host_entry& each) {
       return each.key() == favourite->key() &&
              (each.address.empty() || each.address == favourite->address);
     });

@@ -1,7 +1,5 @@
 if(TARGET copool_cli)
-  add_test_folder(cli copool::testing)
-  target_link_libraries(cli_tests PRIVATE PkgConfig::COPOOL_CLI_HTTPLIB)
-  target_include_directories(cli_tests SYSTEM PRIVATE "${COPOOL_JSON_INCLUDE_DIR}")
+  add_test_folder(cli copool::testing copool::httplib copool::json)
   target_compile_definitions(cli_tests PRIVATE COMMAND_FILE="$<TARGET_FILE:copool_cli>")
   add_dependencies(cli_tests copool_cli)
   if(TARGET copool::monitor)

@@ -2,8 +2,7 @@ if(NOT TARGET copool::monitor)
   return()
 endif()
 
-find_package(nlohmann_json 3 REQUIRED)
-add_test_folder(monitor copool::monitor nlohmann_json::nlohmann_json)
+add_test_folder(monitor copool::monitor copool::json)
 set_target_properties(monitor_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 target_compile_definitions(monitor_tests PRIVATE
   COPOOL_RULES_FILE="${PROJECT_SOURCE_DIR}/src/monitor/copool.rules.yml")
