@@ -3,11 +3,9 @@
 #include <array>
 #include <copool/copool.hpp>
 #include <cstdint>
-#include <iostream>
-#include <random>
 #include <string>
 
-#include "run.hpp"
+#include "../support/scratch.hpp"
 
 namespace erp {
 
@@ -19,23 +17,7 @@ inline constexpr int customers = 1000;
 /// The demonstration's tables, in a new schema that lasts as long as this object.
 class database {
  public:
-  explicit database(const std::string& conninfo)
-      : pool_{copool::pool_config{
-            .bases = {{.name = "setup", .conninfo = conninfo, .size = 1, .max_overflow = 0}}}} {
-    // No IF NOT EXISTS: what is dropped later must be ours.
-    execute("CREATE SCHEMA " + schema_);
-  }
-
-  database(const database&) = delete;
-  database& operator=(const database&) = delete;
-
-  ~database() {
-    try {
-      execute("DROP SCHEMA " + schema_ + " CASCADE");
-    } catch (const std::exception& error) {
-      std::cerr << "Please drop the schema " << schema_ << " yourself: " << error.what() << '\n';
-    }
-  }
+  explicit database(const std::string& conninfo) : scratch_{conninfo} {}
 
   [[nodiscard]] const std::string& schema() const { return schema_; }
   [[nodiscard]] std::string session_table() const { return schema_ + ".session"; }
@@ -47,30 +29,35 @@ class database {
   }
 
   void create_tables() {
-    execute("CREATE TABLE " + session_table() + " (id int PRIMARY KEY, base text NOT NULL)");
-    execute(
+    scratch_.execute("CREATE TABLE " + session_table() +
+                     " (id int PRIMARY KEY, base text NOT NULL)");
+    scratch_.execute(
         "INSERT INTO " + session_table() +
             " SELECT n, CASE n % 2 WHEN 0 THEN $1 ELSE $2 END FROM generate_series(1, $3::int) n",
         companies[0], companies[1], sessions);
     for (const auto* company : companies) {
-      execute("CREATE TABLE " + order_table(company) + " (customer int, amount int)");
-      execute("CREATE TABLE " + customer_table(company) + " (id int PRIMARY KEY, owes bigint)");
-      execute("INSERT INTO " + customer_table(company) + " SELECT generate_series(1, $1::int), 0",
-              customers);
+      scratch_.execute("CREATE TABLE " + order_table(company) + " (customer int, amount int)");
+      scratch_.execute("CREATE TABLE " + customer_table(company) +
+                       " (id int PRIMARY KEY, owes bigint)");
+      scratch_.execute(
+          "INSERT INTO " + customer_table(company) + " SELECT generate_series(1, $1::int), 0",
+          customers);
     }
   }
 
   std::int64_t stored_orders() {
     std::int64_t total = 0;
     for (const auto* company : companies) {
-      total += execute("SELECT count(*) FROM " + order_table(company)).value<std::int64_t>();
+      total +=
+          scratch_.execute("SELECT count(*) FROM " + order_table(company)).value<std::int64_t>();
     }
     return total;
   }
 
   /// How many more connections the server, the role and the database all allow.
   std::int64_t free_connections() {
-    return execute(R"(
+    return scratch_
+        .execute(R"(
       WITH used AS (SELECT usename, datname FROM pg_stat_activity WHERE datname IS NOT NULL)
       SELECT least(
         current_setting('max_connections')::int
@@ -85,19 +72,8 @@ class database {
   }
 
  private:
-  template <class... Args>
-  asio::awaitable<copool::result> query(std::string sql, Args... args) {
-    auto conn = co_await pool_.acquire("setup");
-    co_return co_await conn.query(sql, args...);
-  }
-
-  template <class... Args>
-  copool::result execute(std::string sql, Args... args) {
-    return run(query(std::move(sql), args...));
-  }
-
-  copool::pool pool_;
-  std::string schema_ = "copool_demo_" + std::to_string(std::random_device{}());
+  demo::scratch scratch_;
+  std::string schema_ = scratch_.add_schema();
 };
 
 }  // namespace erp

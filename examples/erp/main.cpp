@@ -1,8 +1,6 @@
 // Plays an ERP server: a quiet spell, a forgotten commit, then a burst of thousands of requests.
 // The pool's warnings go to standard error, which is where they go by default.
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
 #include <chrono>
@@ -16,9 +14,10 @@
 #include <thread>
 #include <utility>
 
+#include "../support/card.hpp"
+#include "../support/run.hpp"
 #include "database.hpp"
 #include "requests.hpp"
-#include "run.hpp"
 
 namespace {
 
@@ -103,21 +102,18 @@ void play(const std::string& conninfo) {
   if (caught_signal != 0) return;
 
   std::cout << "\nA routine forgets its commit\n";
-  erp::run(server.import_order({.session = 7, .customer = 1, .amount = 100}));
+  demo::run(server.import_order({.session = 7, .customer = 1, .amount = 100}));
   std::this_thread::sleep_for(100ms);  // Lets its warning appear under this heading.
 
   constexpr int burst = 3000;
   std::cout << "\nA burst: " << burst << " requests in flight\n";
   committed += serve(server, burst, 3s, [&] {
-    const auto style =
-        ::isatty(STDOUT_FILENO) == 1 ? copool::card_style::colour : copool::card_style::plain;
-    std::cout << "\nThe pool card, at the height of the burst\n\n" +
-                     to_card(monitor.snapshot(), style) + '\n';
+    std::cout << "\nThe pool card, at the height of the burst\n\n" + demo::card_of(monitor) + '\n';
   });
   if (caught_signal != 0) return;
 
   std::this_thread::sleep_for(sweep_interval);
-  erp::run(pool.close());
+  demo::run(pool.close());
 
   const auto stored = database.stored_orders();
   std::cout << committed << " orders committed, " << stored << " stored\n";

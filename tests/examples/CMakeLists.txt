@@ -8,3 +8,12 @@ if(TARGET erp)
   # It takes a third of the server's connections, and all the processors.
   set_tests_properties(examples/erp examples/erp_interrupted PROPERTIES RUN_SERIAL ON)
 endif()
+
+# Each scenario's name begins with that of its program.
+foreach(scenario outbox outbox_interrupted qcoro
+    http_routes http_bad_input http_outage http_idle_timeout http_stop)
+  string(REGEX MATCH "^[a-z]+" program ${scenario})
+  if(TARGET ${program})
+    add_command_test(examples ${scenario} "${check_example}" ${scenario} $<TARGET_FILE:${program}>)
+  endif()
+endforeach()
