@@ -10,6 +10,9 @@ set(timeout 120)
 
 # Compiling the tests takes longer than running them. The library keeps its own optimisation.
 add_compile_options(-O0)
+if(COPOOL_SANITIZE)
+  add_compile_definitions(SANITIZED)  # GCC and Clang each have their own way to say so.
+endif()
 set(CMAKE_UNITY_BUILD ${COPOOL_UNITY_TESTS})
 
 # What it takes to include the headers under src.

@@ -8,7 +8,7 @@ CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.."
 build_packages=(g++ cmake ninja-build libasio-dev libpq-dev libconcurrentqueue-dev liburing-dev catch2
   pkgconf prometheus-cpp-dev nlohmann-json3-dev libcpp-httplib-dev)
 # shellcheck disable=SC2034  # For the scripts that source this one.
-command_packages=(libtomlplusplus-dev libcli11-dev)
+command_packages=(libtomlplusplus-dev libcli11-dev) qt_packages=(qcoro-qt6-dev qt6-base-dev)
 server_pid=''
 temporary_files=()
 

@@ -4,8 +4,8 @@ To add a workload, write a function in a file here and list it in that file's AL
 a case in a file under programs, where each file is one program. The peers' are in java and node.
 """
 
-from workloads import bulk, fleet, latency, outages, pooling, service, throughput
+from workloads import bulk, corners, fleet, latency, outages, pooling, service, throughput
 
 WORKLOADS = {make.__name__.replace("_", "-"): make()
-             for module in (pooling, throughput, latency, bulk, outages, fleet, service)
+             for module in (pooling, throughput, latency, bulk, outages, fleet, service, corners)
              for make in module.ALL}

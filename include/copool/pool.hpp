@@ -29,7 +29,8 @@ class pool_state;
 /// operations under way, leases and results may outlive it.
 class pool {
  public:
-  /// Throws `errc::bad_config`. Doesn't wait for any server.
+  /// Throws `errc::bad_config`, or a `std::system_error` without threads or descriptors. Doesn't
+  /// wait for any server.
   explicit pool(pool_config config);
   pool(const pool&) = delete;
   pool& operator=(const pool&) = delete;

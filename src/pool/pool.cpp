@@ -55,7 +55,11 @@ operation<Form, lease> acquire_routed(acquire_request&& request) {
 
 pool::pool(pool_config config) {
   detail::fleet_plan first = detail::plan_fleet(config);
-  state_ = std::make_shared<detail::pool_state>(std::move(config));
+  try {
+    state_ = std::make_shared<detail::pool_state>(std::move(config));
+  } catch (const net_error& failure) {
+    throw std::system_error{failure.code(), "could not start the pool"};  // Boost's is none.
+  }
   state_->start(std::move(first));
 }
 

@@ -134,7 +134,7 @@ POOL_TEST("a pool that lacks descriptors to start with throws and keeps none") {
 #endif
 
 // The sanitizers end a process that can't start a thread, or that starts one after a fork.
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#ifndef SANITIZED
 POOL_TEST("a moment without threads to spare loses no slot") {
   start();
   {

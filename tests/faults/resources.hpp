@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <iterator>
 
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#ifdef SANITIZED
 extern "C" std::size_t __sanitizer_get_current_allocated_bytes();
 #else
 #include <malloc.h>
@@ -18,7 +18,7 @@ inline std::ptrdiff_t open_descriptors() {
 }
 
 inline std::size_t heap_bytes() {
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#ifdef SANITIZED
   return __sanitizer_get_current_allocated_bytes();
 #else
   const auto heap = ::mallinfo2();
