@@ -56,7 +56,7 @@ def under(bound):
 
 
 def at_most(bound):
-    return Target(f"at most {bound:.3g}", lambda value: value <= bound)
+    return Target(f"at most {bound:.4g}", lambda value: value <= bound)
 
 
 def amount(metric, side, target=None):

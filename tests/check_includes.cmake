@@ -3,8 +3,8 @@
 cmake_minimum_required(VERSION 3.25)
 cmake_path(SET top NORMALIZE "${CMAKE_CURRENT_LIST_DIR}/..")
 
-# What each part may include beside itself.
-set(parts core postgres keeper pool testing config monitor cli)
+# What each part may include beside itself and common, which is headers only.
+set(parts common core postgres keeper pool testing config monitor cli)
 set(core_knows "")
 set(postgres_knows asio libpq)
 set(keeper_knows asio libpq core postgres)
@@ -48,7 +48,7 @@ foreach(source IN LISTS sources)
     continue()
   endif()
   find_uses("${top}/src/${source}" uses)
-  list(REMOVE_ITEM uses ${part} ${${part}_knows})
+  list(REMOVE_ITEM uses common ${part} ${${part}_knows})
   list(REMOVE_DUPLICATES uses)
   if(uses)
     message(SEND_ERROR "src/${source} includes what ${part} must not know: ${uses}")

@@ -89,7 +89,8 @@ install_packages() {
   local apt=(env DEBIAN_FRONTEND=noninteractive LC_ALL=C.UTF-8 apt-get -qq -o DPkg::Lock::Timeout=120)
   as_root "${apt[@]}" update || say "Going on with the package lists as they are."
   local log
-  log=$(as_root "${apt[@]}" install --no-install-recommends "${missing[@]}" 2>&1) || fail "$log"
+  log=$(as_root "${apt[@]}" install --no-install-recommends --no-remove "${missing[@]}" 2>&1) ||
+    fail "$log"$'\n'"Nothing was removed. To decide for yourself, run: apt-get install ${missing[*]}"
 }
 
 # --- The build

@@ -1,5 +1,6 @@
 """Many bases, budgets, and PgBouncer."""
 
+import argparse
 import contextlib
 import resource
 import subprocess
@@ -11,7 +12,9 @@ from server import psql
 from workloads.requests import line_up
 
 MANY, IN_USE = 10_000, 10
-TENANTS, CAP, WARM_UP = 200, 40, 3
+TENANTS, CAP, WARM_UP = 200, 40, 6
+# A request can wait for seconds, so a run must be longer than the others' runs are.
+LENGTH_FACTOR = 5
 
 
 def among(case, bases, in_use=IN_USE):
@@ -56,7 +59,8 @@ def tenant_databases():
 
 def with_backends_counted(contender, surroundings=contextlib.nullcontext):
     """Adds the most backends that the server showed, in a look every 10 ms."""
-    def counted(settings):
+    def counted(usual):
+        settings = argparse.Namespace(**vars(usual) | {"duration": LENGTH_FACTOR * usual.duration})
         watch = f"""DO $$ DECLARE most int := 0; BEGIN
             WHILE clock_timestamp() < now() + '{WARM_UP + settings.duration} s' LOOP
                 PERFORM pg_stat_clear_snapshot(), pg_sleep(0.01);

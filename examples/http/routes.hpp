@@ -138,7 +138,8 @@ class routes {
       return reply;
     }
     if (error.code() == query_timeout) {
-      return refusal(http::status::gateway_timeout, "the database took too long");
+      return refusal(http::status::gateway_timeout,
+                     "it took too long, and may have been done: check before retrying");
     }
     return refusal(http::status::internal_server_error,
                    error.code() == outcome_unknown ? "it may have been done: check before retrying"

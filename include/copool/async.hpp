@@ -6,6 +6,7 @@
 
 #include <concepts>
 #include <exception>
+#include <memory>
 #include <type_traits>
 #include <utility>
 
@@ -25,6 +26,17 @@ struct completion_of<expected<T>> {
   using type = void(expected<T>);
 };
 
+/// A signal that repeats the slot's on `executor`, since the caller may be on another thread.
+inline std::shared_ptr<net::cancellation_signal> relay_cancellation(
+    net::cancellation_slot from, const net::any_io_executor& executor) {
+  if (!from.is_connected()) return nullptr;
+  auto stop = std::make_shared<net::cancellation_signal>();
+  from.assign([executor, weak = std::weak_ptr{stop}](net::cancellation_type type) {
+    if (auto kept = weak.lock()) net::post(executor, [kept, type] { kept->emit(type); });
+  });
+  return stop;
+}
+
 /// An empty executor stands for the handler's own.
 struct start_for_handler {
   template <class Handler, class T>
@@ -35,19 +47,19 @@ struct start_for_handler {
       if (!executor) executor = net::get_associated_executor(handler);
     }
     if (!executor) executor = net::make_strand(net::system_executor{});
-    if constexpr (is_expected<T>) {
-      const auto home = net::get_associated_executor(handler, executor);
-      const auto cancellation = net::get_associated_cancellation_slot(handler);
-      auto finish = [inner = std::move(handler)](const std::exception_ptr& thrown,
-                                                 T value) mutable {
-        std::move(inner)(thrown ? T{error_in(thrown)} : std::move(value));
-      };
-      net::co_spawn(
-          executor, std::move(work),
-          net::bind_cancellation_slot(cancellation, net::bind_executor(home, std::move(finish))));
-    } else {
-      net::co_spawn(executor, std::move(work), std::move(handler));
-    }
+    const auto home = net::get_associated_executor(handler, executor);
+    const auto stop = relay_cancellation(net::get_associated_cancellation_slot(handler), executor);
+    auto finish = [stop, inner = std::move(handler)](std::exception_ptr thrown,
+                                                     auto... value) mutable {
+      if constexpr (is_expected<T>) {
+        std::move(inner)((thrown ? T{error_in(thrown)} : std::move(value))...);
+      } else {
+        std::move(inner)(std::move(thrown), std::move(value)...);
+      }
+    };
+    net::co_spawn(executor, std::move(work),
+                  net::bind_cancellation_slot(stop ? stop->slot() : net::cancellation_slot{},
+                                              net::bind_executor(home, std::move(finish))));
   }
 };
 

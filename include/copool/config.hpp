@@ -88,7 +88,8 @@ struct base_config {
   std::chrono::milliseconds max_replica_lag = std::chrono::seconds{5};
   pooler_mode pooler = pooler_mode::detect;
   /// Gives the password for each new connection, in place of the one in `conninfo`. It is called on
-  /// threads of the pool's, and may block or throw.
+  /// threads of the pool's, and may block or throw. It must own what it uses, since a call can
+  /// outlast the pool.
   std::function<std::string()> password{};
   /// The pool card shows the base even before it is asked for a connection.
   bool always_shown = false;

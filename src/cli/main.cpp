@@ -5,7 +5,6 @@
 
 #include <CLI/CLI.hpp>
 
-#include <clocale>
 #include <cmath>
 #include <csignal>
 #include <iostream>
@@ -119,7 +118,7 @@ void complain(std::string message, std::span<char*> arguments) {
       message.replace(at, argument.size(), "(hidden)");
     }
   }
-  std::cerr << "copool: " << printable(message) << '\n';
+  std::cerr << "copool: " << readable(message) << '\n';
 }
 
 }  // namespace
@@ -127,7 +126,6 @@ void complain(std::string message, std::span<char*> arguments) {
 
 int main(int argc, char** argv) {
   namespace cli = copool::cli;
-  std::setlocale(LC_CTYPE, "");  // NOLINT(concurrency-mt-unsafe): there is one thread.
   // A metrics server that hangs up is an error to report.
   std::signal(SIGPIPE, SIG_IGN);
   const std::span arguments{argv, static_cast<std::size_t>(argc)};

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "common/text.hpp"
+
 #include <nlohmann/json.hpp>
 
 #include <cstddef>
@@ -18,12 +20,13 @@ template <class... Parts>
   return out.str();
 }
 
-[[nodiscard]] std::string in_quotes(std::string_view name);
-// As in "1 disk" and "2 disks".
-[[nodiscard]] std::string counted(std::size_t count, std::string_view noun);
-[[nodiscard]] std::string duration_text(double seconds);
-// With \xNN for each byte that a terminal would act on or can't show.
-[[nodiscard]] std::string printable(std::string_view text);
+using wording::counted;
+using wording::in_quotes;
+using wording::readable;
+
+[[nodiscard]] inline std::string duration_text(double seconds) {
+  return wording::in_words(std::chrono::duration<double>{seconds});
+}
 
 // Everything on standard output goes through these two.
 void print_line(std::string_view line = {});

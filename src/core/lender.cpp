@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <memory>
 #include <thread>
-#include <tuple>
 #include <utility>
 
 namespace copool::detail {
@@ -29,6 +28,15 @@ void move_home(slot& owned, lane* home) noexcept {
   owned.home = home;
 }
 
+// What `place` points to, made by whichever thread gets there first.
+template <class T>
+T& fill_once(atomic<T*>& place, auto&&... arguments) {
+  T* present = place.load();
+  if (present != nullptr) return *present;
+  auto made = std::make_unique<T>(arguments...);
+  return place.compare_exchange_strong(present, made.get()) ? *made.release() : *present;
+}
+
 // Returns whether it is free.
 bool watch(slot& any) noexcept {
   bool is_free = false;
@@ -45,7 +53,8 @@ lender::lender(const rules& limits, hooks host)
     : free_{limits, agenda_}, host_{std::move(host)}, agenda_{host_.wake_caretaker} {}
 
 lender::~lender() {
-  for (const auto& each : lanes_) delete each.load(std::memory_order_relaxed);
+  for_each_lane(made_.load(), [](const lane& each) { delete &each; });
+  delete lanes_.load(std::memory_order_relaxed);
 }
 
 slot* lender::claim_any(instant now) noexcept {
@@ -164,16 +173,14 @@ lane& lender::own_lane() {
     static std::atomic<std::size_t> threads{0};
     own_bit = std::uint64_t{1} << (threads.fetch_add(1, std::memory_order_relaxed) % lane_count);
   }
-  atomic<lane*>& place = lanes_[static_cast<std::size_t>(std::countr_zero(own_bit))];
-  // Sequentially consistent: the CAS publishes the lane, and made_ shows it to the caretaker
-  // before this thread reads the agenda.
+  // Sequentially consistent: the CASes publish what they add, and made_ shows the lane to the
+  // caretaker before this thread reads the agenda.
+  const auto place = static_cast<std::size_t>(std::countr_zero(own_bit));
   if ((made_.load() & own_bit) == 0) {
-    auto made = std::make_unique<lane>(occupied_, own_bit);
-    lane* none = nullptr;
-    if (place.compare_exchange_strong(none, made.get())) std::ignore = made.release();
+    fill_once(fill_once(lanes_)[place], occupied_, own_bit);
     made_.fetch_or(own_bit);
   }
-  return *place.load();
+  return *(*lanes_.load())[place].load();
 }
 
 void lender::enqueue(waiter& newcomer, instant now, instant deadline) {

@@ -38,7 +38,7 @@ class lender {
   ~lender();
 
   // A free slot that needs no ping, or null.
-  [[nodiscard]] slot* try_claim(instant now) noexcept {
+  [[nodiscard, gnu::always_inline]] slot* try_claim(instant now) noexcept {
     if (is_closed()) [[unlikely]]
       return nullptr;
     slot* last = free_.try_claim_last(now);
@@ -104,13 +104,15 @@ class lender {
 
   // Threads beyond this share lanes, which costs only speed.
   static constexpr std::size_t lane_count = 64;
+  using lane_table = std::array<atomic<lane*>, lane_count>;
 
   template <std::invocable<lane&> Visit>
   void for_each_lane(std::uint64_t bits, Visit visit) const {
     for (; bits != 0; bits &= bits - 1) {
-      // Acquire: pairs with the CAS in own_lane(); receives the lane.
-      visit(*lanes_[static_cast<std::size_t>(std::countr_zero(bits))].load(
-          std::memory_order_acquire));
+      // Acquire: pairs with the CASes in own_lane(); receives the table and the lane.
+      const lane_table& table = *lanes_.load(std::memory_order_acquire);
+      visit(
+          *table[static_cast<std::size_t>(std::countr_zero(bits))].load(std::memory_order_acquire));
     }
   }
 
@@ -137,8 +139,8 @@ class lender {
   // Sequentially consistent: set before the slots are marked, which sends their returns to offer().
   atomic<bool> owes_{false};
   agenda agenda_;
-  atomic<std::uint64_t> made_{0};  // A bit for each lane that exists.
-  std::array<atomic<lane*>, lane_count> lanes_{};
+  atomic<std::uint64_t> made_{0};       // A bit for each lane that exists.
+  atomic<lane_table*> lanes_{nullptr};  // Null until the first waiter.
 };
 
 }  // namespace copool::detail

@@ -1,6 +1,6 @@
 #include "keeper/errands.hpp"
 
-#include "keeper/threads.hpp"
+#include "common/thread.hpp"
 
 #include <condition_variable>
 #include <cstddef>

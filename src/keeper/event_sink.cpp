@@ -1,7 +1,7 @@
 #include "keeper/event_sink.hpp"
 
+#include "common/thread.hpp"
 #include "keeper/clock.hpp"
-#include "keeper/threads.hpp"
 
 #include <blockingconcurrentqueue.h>
 

@@ -32,7 +32,7 @@ class event_sink {
  private:
   struct channel;
   std::shared_ptr<channel> channel_;
-  std::thread thread_;
+  std::jthread thread_;
 };
 
 }  // namespace copool::detail

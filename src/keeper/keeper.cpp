@@ -1,9 +1,10 @@
 #include "keeper/keeper.hpp"
 
+#include "common/thread.hpp"
 #include "keeper/alarm.hpp"
 #include "keeper/clock.hpp"
+#include "keeper/descriptors.hpp"
 #include "keeper/readiness.hpp"
-#include "keeper/threads.hpp"
 
 #include <concurrentqueue.h>
 
@@ -122,7 +123,7 @@ class keeper::loop {
   instant alarm_set_for_ = never;
   readiness doorbell_;
   readiness hang_ups_;
-  std::thread thread_;
+  std::jthread thread_;
 };
 
 keeper::keeper(timer_source preferred)

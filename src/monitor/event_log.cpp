@@ -1,7 +1,7 @@
 #include "monitor/event_log.hpp"
 
+#include "common/thread.hpp"
 #include "monitor/text.hpp"
-#include "monitor/thread.hpp"
 
 #include <asio/co_spawn.hpp>
 #include <asio/post.hpp>
@@ -37,7 +37,7 @@ event_log::event_log(const event_log_options& options, std::function<void(event)
       table_{options},
       pool_{pool_of_one(options.base)} {
   net::co_spawn(loop_, run(), [this](const std::exception_ptr&) { loop_.stop(); });
-  thread_ = background_thread("copool-log", [this] { loop_.run(); });
+  thread_ = detail::start_thread("copool-log", [this] { loop_.run(); });
 }
 
 event_log::~event_log() {

@@ -24,12 +24,6 @@ constexpr std::string_view read_comment =
 
 std::string current_comment() { return std::string{marker} + std::to_string(event_table::layout); }
 
-std::string identifier(std::string_view name) {
-  std::string doubled;
-  for (const char each : name) doubled.append(each == '"' ? 2 : 1, each);
-  return in_quotes(doubled);
-}
-
 std::int64_t random_writer() {
   std::random_device source;
   return std::uniform_int_distribution<std::int64_t>{}(source);
@@ -38,8 +32,8 @@ std::int64_t random_writer() {
 }  // namespace
 
 event_table::event_table(const event_log_options& options)
-    : name_{(options.schema.empty() ? "" : identifier(options.schema) + '.') +
-            identifier(options.table)},
+    : name_{(options.schema.empty() ? "" : quote_identifier(options.schema) + '.') +
+            quote_identifier(options.table)},
       retention_{options.retention},
       writer_{random_writer()},
       process_{readable(net::ip::host_name()) + ':' + std::to_string(::getpid())} {}

@@ -1,7 +1,7 @@
 #include "monitor/listener.hpp"
 
+#include "common/thread.hpp"
 #include "monitor/text.hpp"
-#include "monitor/thread.hpp"
 
 #include <copool/error.hpp>
 
@@ -78,7 +78,7 @@ listener::listener(const listener_options& options, const routes& served) : serv
   if (bound < 0) refuse(std::system_category().message(errno));
   port_ = static_cast<std::uint16_t>(bound);
 
-  thread_ = background_thread("copool-http", [this] {
+  thread_ = detail::start_thread("copool-http", [this] {
     server_->listen_after_bind();
     ended_.store(true, std::memory_order_relaxed);
   });

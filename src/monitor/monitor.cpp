@@ -1,11 +1,11 @@
 #include <copool/monitor.hpp>
 
+#include "common/thread.hpp"
 #include "monitor/event_log.hpp"
 #include "monitor/health.hpp"
 #include "monitor/listener.hpp"
 #include "monitor/options.hpp"
 #include "monitor/routes.hpp"
-#include "monitor/thread.hpp"
 #include "monitor/watch.hpp"
 
 #include <asio/co_spawn.hpp>
@@ -32,8 +32,8 @@ class monitor::parts {
     }
     tap_.emplace(watched, [this](const event& happened) { note(happened); });
     if (options_.listen) listener_.emplace(*options_.listen, routes_);
-    sampler_ = monitoring::background_thread(
-        "copool-monitor", [this](const std::stop_token& stop) { keep_sampling(stop); });
+    sampler_ = detail::start_thread("copool-monitor",
+                                    [this](const std::stop_token& stop) { keep_sampling(stop); });
   }
 
   [[nodiscard]] monitor_snapshot snapshot() const {

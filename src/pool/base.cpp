@@ -37,7 +37,7 @@ void base::adopt(std::shared_ptr<const base_plan> next, budget* within, duration
   plan = std::move(next);
   within_ = within;
   terms.take(*plan);
-  scouts.has_other_hosts.set(plan->servers.size() > 1 && connects.wants_primary());
+  scouts.has_other_hosts.set(plan->servers.size() > 1 && connects.follows_primary());
   if (has_moved) leave_server();
   const instant now = precise_now();
   pooled.keeps().change(plan->pooled_rules(sweep_interval), now);

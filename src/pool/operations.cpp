@@ -29,8 +29,10 @@ std::optional<std::chrono::milliseconds> shortest_timeout(std::span<const statem
 template <class T, std::invocable<conversation&> Collect>
 task<T> run(const ticket& access, request work, bool commits, Collect collect) {
   turn mine{access, shortest_timeout(work.statements)};
-  const expected<void> entered = co_await mine.enter();
-  if (!entered) co_return entered.error();
+  if (!mine.try_enter()) {
+    const expected<void> entered = co_await mine.enter();
+    if (!entered) co_return entered.error();
+  }
   if (commits) work.commits = mine.talk().depth_of(access.within.get());
 
   const expected<progress> ended = co_await mine.perform(&work);

@@ -1,10 +1,10 @@
 #pragma once
 
 #include "core/waiter.hpp"
+#include "keeper/descriptors.hpp"
 #include "keeper/errands.hpp"
 #include "keeper/event_sink.hpp"
 #include "keeper/keeper.hpp"
-#include "keeper/threads.hpp"
 #include "pool/base.hpp"
 #include "pool/figures/lease_meter.hpp"
 #include "pool/fleet/fleet.hpp"

@@ -166,7 +166,8 @@ void session::recover() noexcept {
       request.send();
       sent->set_value();
     });
-    all_taken = taken.wait_until(deadline) == std::future_status::ready;
+    all_taken =
+        taken.wait_until(std::max(deadline, precise_now() + 1s)) == std::future_status::ready;
     drained = all_taken && drain(talk, within(pause));
   }
   if (!drained && !(all_taken && talk.call_off_cancel())) {

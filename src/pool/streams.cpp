@@ -13,9 +13,11 @@ namespace {
 // How much COPY input may pile up before write() waits for the socket to take it.
 constexpr std::size_t copy_window = std::size_t{64} * 1024;
 
+void limit_to_statement(turn& mine) { mine.limit_to(mine.talk().attached_statement().timeout); }
+
 task<void> reenter(turn& mine) {
   expected<void> entered = co_await mine.enter();
-  if (entered) mine.limit_to(mine.talk().attached_statement().timeout);
+  if (entered) limit_to_statement(mine);
   co_return entered;
 }
 
@@ -48,6 +50,9 @@ task<std::optional<Part>> read_part(ticket access, Take take) {
   if (access.within && access.within->state() == scope::fate::finished)
     co_return std::optional<Part>{};
   turn mine{access, {}};
+  // Most rows have arrived already, and further coroutines would cost more than parsing one.
+  if (mine.try_enter() && mine.talk().link().has_next_row())
+    co_return std::optional<Part>{take(mine.talk().link())};
   const expected<void> entered = co_await reenter(mine);
   if (!entered) co_return entered.error();
   const expected<progress> state = co_await carry_on(mine);
@@ -81,8 +86,12 @@ task<std::optional<std::string>> read_copy(ticket access) {
 
 task<void> write_copy(ticket access, std::string data) {
   turn mine{access, {}};
-  const expected<void> entered = co_await reenter(mine);
-  if (!entered) co_return entered.error();
+  if (mine.try_enter()) {
+    limit_to_statement(mine);
+  } else {
+    const expected<void> entered = co_await reenter(mine);
+    if (!entered) co_return entered.error();
+  }
   std::size_t& backlog = mine.target().copy_backlog;
   for (std::string_view rest = data; !rest.empty();) {
     const std::string_view piece = rest.substr(0, copy_window);

@@ -91,6 +91,19 @@ task<void> turn::wait_at_gate() {
   }
 }
 
+std::optional<error> turn::admit() {
+  if (is_cut_off()) return cut_off();
+  target().mark_settled();
+  target().idle_in_transaction_since.set({});
+  if (is_measured(started_at_)) target().meter.note_use(target(), started_at_);
+  return talk().admit(access_.within.get());
+}
+
+bool turn::try_enter() {
+  inside_ = access_.target && target().door.enter(access_.lease) == gate::entry::entered;
+  return inside_ && !admit() && is_way_clear();
+}
+
 task<void> turn::enter(leftovers earlier) {
   if (!access_.target) co_return detached();
   for (;;) {
@@ -99,12 +112,8 @@ task<void> turn::enter(leftovers earlier) {
       const expected<void> entered = co_await wait_at_gate();
       if (!entered) co_return entered.error();
     }
-    if (is_cut_off()) co_return cut_off();
-    target().mark_settled();
-    target().idle_in_transaction_since.set({});
-    if (is_measured(started_at_)) target().meter.note_use(target(), started_at_);
-    if (auto refused = talk().admit(access_.within.get())) co_return *std::move(refused);
-    if (talk().has_request() || !talk().link().is_sealed()) co_return expected<void>{};
+    if (auto refused = admit()) co_return *std::move(refused);
+    if (is_way_clear()) co_return expected<void>{};
 
     if (earlier == leftovers::cancel && talk().has_abandoned_batch()) {
       talk().abandon(false);

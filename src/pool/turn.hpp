@@ -27,7 +27,9 @@ class turn {
 
   // Completes when earlier work is out of the way, and the ticket is still good.
   task<void> enter(leftovers earlier = leftovers::skip);
-  // The rest needs a successful enter().
+  // The same if it needs no waiting and succeeds, without a coroutine. Otherwise call enter().
+  [[nodiscard]] bool try_enter();
+  // The rest needs one of those to have succeeded.
 
   [[nodiscard]] session& target() const noexcept { return *access_.target; }
   [[nodiscard]] conversation& talk() const noexcept { return target().talk; }
@@ -64,6 +66,10 @@ class turn {
   [[nodiscard]] instant started_at() const noexcept { return started_at_; }
 
  private:
+  [[nodiscard]] std::optional<error> admit();
+  [[nodiscard]] bool is_way_clear() const noexcept {
+    return talk().has_request() || !talk().link().is_sealed();
+  }
   [[nodiscard]] error cut_off() const;
   [[nodiscard]] expected<progress> outcome();
   task<progress> drive(const request* work, bool send_only);

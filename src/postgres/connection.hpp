@@ -1,6 +1,6 @@
 #pragma once
 
-#include "postgres/descriptor.hpp"
+#include "common/descriptor.hpp"
 #include "postgres/statement_cache.hpp"
 #include "postgres/types/wire_arguments.hpp"
 
@@ -128,6 +128,10 @@ class connection {
   [[nodiscard]] progress advance(bool read);
   // From now on its rows are dropped, and a COPY FROM is failed.
   void discard_rest() noexcept { discarding_ = true; }
+  // Whether a stream's next row has been read from the socket.
+  [[nodiscard]] bool has_next_row() {
+    return rows_streamed_ > 0 && is_sealed() && advance(false) == progress::row;
+  }
   [[nodiscard]] copool::row take_row();
   // By the latest batch. The result that follows chunks of rows doesn't count them.
   [[nodiscard]] std::uint64_t rows_streamed() const noexcept { return rows_streamed_; }

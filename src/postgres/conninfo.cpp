@@ -198,6 +198,8 @@ connect_parameters::connect_parameters(const base_config& base)
   if (!base.settings.empty() && base.pooler == pooler_mode::detect)
     all_.push_back({"options", std::move(options)});
 
+  all_.shrink_to_fit();  // A pool may have thousands.
+
   const std::string_view timeout = value_of(effective, "connect_timeout");
   int seconds = 0;
   std::from_chars(timeout.data(), timeout.data() + timeout.size(), seconds);

@@ -26,7 +26,7 @@ class demotion_watch {
   // These three are for what a holder does that may make its session or transaction read-only.
   void note_sql(std::string_view sql) noexcept {
     if (mentions(sql, "read_only") || mentions(sql, "read only") ||
-        mentions(sql, "characteristics"))
+        mentions(sql, "characteristics") || mentions(sql, "set_config($"))
       note_anything();
   }
   void note_settings(std::span<const owned_setting> settings) noexcept {

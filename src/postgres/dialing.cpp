@@ -126,7 +126,9 @@ class race {
       return;
     }
     next_start_ = {};
+    const moment asked = now();
     auto found = look_up(next);
+    for (attempt& each : attempts_) each.deadline += now() - asked;  // They were not attended to.
     if (auto* addresses = std::get_if<0>(&found)) {
       move_to_front(*addresses, [&](auto& each) { return each == order_.favourite; });
       untried_.insert(untried_.begin(), addresses->begin(), addresses->end());
@@ -231,7 +233,7 @@ class race {
 
 std::vector<std::string_view> kinds_to_try(const dial_order& order,
                                            const std::vector<host_entry>& hosts) {
-  if (order.skips_favourite) return {"read-write"};
+  if (order.purpose == dial_purpose::ask_others) return {"read-write"};
   const std::string& wanted = order.parameters.wanted_kind();
   if (wanted == "prefer-standby") return {"standby", "any"};
   // An old primary that was made read-only is still no standby.
@@ -264,7 +266,7 @@ std::variant<answered_call, connect_failure> dial(const dial_order& order) {
     if (auto* why = std::get_if<1>(&found)) return failed_connect(std::move(*why), false);
     hosts = std::get<0>(std::move(found));
   }
-  if (order.skips_favourite && order.favourite) {
+  if (order.purpose == dial_purpose::ask_others && order.favourite) {
     std::erase_if(hosts,
                   [&](const host_entry& each) { return each.key() == order.favourite->key(); });
   }

@@ -24,11 +24,17 @@ struct connect_failure {
 // A full, starting or stopping server, or trouble on the way to it.
 [[nodiscard]] bool is_transient(std::string_view sqlstate) noexcept;
 
+enum class dial_purpose : unsigned char {
+  serve,
+  ask_all,     // Only to learn which server takes writes.
+  ask_others,  // The same, but not at the favourite's host.
+};
+
 struct dial_order {
   const connect_parameters& parameters;
   std::optional<std::string> password;
   std::optional<host_entry> favourite;  // Tried first.
-  bool skips_favourite = false;         // Its whole host, in a list of several.
+  dial_purpose purpose = dial_purpose::serve;
   // Unless the conninfo says what kind of server it wants, several hosts must give a writable one,
   // and one host's several addresses should.
   bool wants_primary = false;

@@ -126,6 +126,7 @@ connect_outcome open_connection(const base_config& base, const dial_order& order
   const patience limit{.deadline = std::chrono::steady_clock::now() + order.parameters.timeout(),
                        .stop = order.stop};
   if (auto failed = ask_about_server(made, limit)) return *std::move(failed);
+  if (order.purpose != dial_purpose::serve) return made;
   made.cancel = canceller{*made.fresh.link};
 
   if (base.pooler == pooler_mode::session) {

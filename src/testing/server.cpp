@@ -80,7 +80,7 @@ class reserved_port {
   [[nodiscard]] std::uint16_t number() const { return number_; }
 
  private:
-  owned_descriptor socket_{checked(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket")};
+  descriptor socket_{checked(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket")};
   std::uint16_t number_ = 0;
 };
 

@@ -62,12 +62,12 @@ bool become(const account& owner) {
 }
 
 // Returns the socket that is the script's input and output.
-owned_descriptor launch(const std::filesystem::path& folder, const std::filesystem::path& programs,
-                        const std::optional<account>& owner) {
+descriptor launch(const std::filesystem::path& folder, const std::filesystem::path& programs,
+                  const std::optional<account>& owner) {
   std::array<int, 2> ends{};
   checked(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "socketpair");
-  owned_descriptor ours{ends[0]};
-  const owned_descriptor theirs{ends[1]};
+  descriptor ours{ends[0]};
+  const descriptor theirs{ends[1]};
   const std::vector<char*> environment = neutral_environment();
   const sigset_t no_signals{};
 

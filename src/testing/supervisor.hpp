@@ -27,7 +27,7 @@ class supervisor {
   pid_t creator_ = ::getpid();
   std::filesystem::path folder_;
   std::mutex one_command_;
-  owned_descriptor line_;
+  descriptor line_;
 };
 
 }  // namespace copool::testing

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <unistd.h>
+#include "common/descriptor.hpp"
 
 #include <cerrno>
 #include <filesystem>
@@ -18,23 +18,7 @@ inline int checked(int returned, const char* call) {
   return returned;
 }
 
-class owned_descriptor {
- public:
-  explicit owned_descriptor(int number = -1) : number_{number} {}
-  owned_descriptor(owned_descriptor&& other) noexcept : number_{std::exchange(other.number_, -1)} {}
-  owned_descriptor& operator=(owned_descriptor&& other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  ~owned_descriptor() {
-    if (number_ >= 0) ::close(number_);
-  }
-
-  [[nodiscard]] int get() const { return number_; }
-
- private:
-  int number_;
-};
+using detail::descriptor;
 
 inline std::string read_file(const std::filesystem::path& file) {
   std::ostringstream text;

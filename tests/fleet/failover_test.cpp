@@ -97,6 +97,10 @@ POOL_TEST("a holder's own read-only transaction or session evicts nothing") {
     CHECK_FAILS(conn.query(write_sql), "25006");
   }
   conn = {};
+  conn = co_await pool->acquire("db");
+  co_await conn.query("SELECT set_config($1, 'on', false)", "default_transaction_read_only");
+  CHECK_FAILS(conn.query(write_sql), "25006");
+  conn = {};
   conn = co_await pool->acquire("db", {.settings = {{"default_transaction_read_only", "on"}}});
   CHECK_FAILS(conn.query(write_sql), "25006");
   conn = {};

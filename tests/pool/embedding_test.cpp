@@ -11,6 +11,7 @@ using asio::deferred;
 using asio::experimental::deferred;
 #endif
 
+#include <atomic>
 #include <coroutine>
 #include <deque>
 #include <future>
@@ -174,4 +175,15 @@ POOL_TEST("operations take callbacks and deferred, and can be cancelled through 
   UNTIL(stats().waiting == 1);
   signal.emit(asio::cancellation_type::terminal);
   UNTIL(outcome == copool::operation_aborted());
+
+  // This one runs on other threads than the one that cancels it.
+  std::atomic<bool> was_cancelled{false};
+  copool::async(conn->query<copool::nothrow>("SELECT pg_sleep(600)"),
+                asio::bind_cancellation_slot(
+                    signal.slot(), [&](const copool::expected<copool::result>& rows) {
+                      was_cancelled = rows.code() == copool::operation_aborted();
+                    }));
+  UNTIL(db.backends("wait_event = 'PgSleep'") == 1);
+  signal.emit(asio::cancellation_type::terminal);
+  UNTIL(was_cancelled.load());
 }

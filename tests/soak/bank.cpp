@@ -25,6 +25,7 @@ struct order {
   int payee;
   int amount;
   std::chrono::milliseconds deadline;
+  bool may_be_cancelled;
 
   [[nodiscard]] copool::sql within_deadline(const char* text) const {
     return copool::sql{text}.timeout(deadline);
@@ -163,10 +164,10 @@ constexpr auto errands = std::to_array<errand>({
 });
 
 // Rethrows an error that none of the troubles explains, such as another caller's cancellation.
-fate fate_after(const copool::error& failure) {
+fate fate_after(const copool::error& failure, const order& wanted) {
   const std::error_code code = failure.code();
-  if (code == errc::outcome_unknown || code == errc::query_timeout ||
-      code == copool::operation_aborted()) {
+  if (code == errc::outcome_unknown || (code == errc::query_timeout && wanted.deadline > 0ms) ||
+      (code == copool::operation_aborted() && wanted.may_be_cancelled)) {
     return fate::unknown;
   }
   const bool is_overdraft_or_conflict =
@@ -183,7 +184,7 @@ asio::awaitable<fate> fate_of(const errand& chosen, const order& wanted) {
     co_await chosen.run(wanted);
     co_return fate::acknowledged;
   } catch (const copool::error& failure) {
-    co_return fate_after(failure);
+    co_return fate_after(failure, wanted);
   }
 }
 
@@ -193,7 +194,8 @@ task attempt(const errand& chosen, const order& wanted, audit& books) {
     told = co_await fate_of(chosen, wanted);
   } catch (const std::exception& failure) {
     const auto* coded = dynamic_cast<const copool::net_error*>(&failure);
-    books.require(coded != nullptr && coded->code() == asio::error::operation_aborted,
+    books.require(wanted.may_be_cancelled && coded != nullptr &&
+                      coded->code() == asio::error::operation_aborted,
                   chosen.name + std::string{": "} + failure.what());
   }
   books.note(wanted.id, chosen.moves_money ? told : fate::nothing_to_store);
@@ -243,8 +245,9 @@ task be_customer(copool::pool& pool, audit& books, unsigned seed,
                        .payer = one_to(accounts),
                        .payee = one_to(accounts),
                        .amount = one_to(100),
-                       .deadline = one_to(20) == 1 ? one_to(3) * 1ms : 0ms};
-    if (one_to(10) > 1) {
+                       .deadline = one_to(20) == 1 ? one_to(3) * 1ms : 0ms,
+                       .may_be_cancelled = one_to(10) == 1};
+    if (!wanted.may_be_cancelled) {
       co_await attempt(chosen, wanted, books);
     } else {
       patience.expires_after(one_to(5000) * 1us);

@@ -19,12 +19,6 @@ using tcp = asio::ip::tcp;
 
 namespace {
 
-void disguise(std::span<char> sent) {
-  constexpr std::string_view backend_key_data{"K\0\0\0\x0C", 5};
-  const std::size_t at = std::string_view{sent.data(), sent.size()}.find(backend_key_data);
-  if (at != std::string_view::npos && at + 5 < sent.size()) sent[at + 5] = '\x7F';
-}
-
 // Follows the messages in one direction of a connection.
 class framing {
  public:
@@ -104,7 +98,6 @@ class proxy::engine {
   admission admitting = admission::forward;
   std::chrono::milliseconds delay{0};
   std::size_t piece = 0;
-  bool disguises = false;
   std::array<std::size_t, 2> bytes{};
   std::array<std::optional<std::size_t>, 2> allowance{};
   std::array<std::optional<std::size_t>, 2> message_allowance{};
@@ -153,7 +146,6 @@ class proxy::engine {
         co_await timer.async_wait(asio::use_awaitable);
       }
       if (both->swallowed) continue;
-      if (disguises && !from_client) disguise({buffer.data(), size});
       const std::size_t arrived = size;
       size = messages.pass({buffer.data(), size},
                            message_allowance.at(static_cast<std::size_t>(sender)));
@@ -205,10 +197,6 @@ void proxy::swallow_open(std::size_t most) {
       if (most > 0 && each->client.is_open() && !std::exchange(each->swallowed, true)) --most;
     }
   });
-}
-
-void proxy::disguise_backends() {
-  engine_->call([this] { engine_->disguises = true; });
 }
 
 void proxy::cut_open() {

@@ -33,8 +33,6 @@ class proxy {
   // The oldest open connections go silent both ways, and never close.
   void swallow_open(std::size_t most = SIZE_MAX);
   void cut_open();
-  // Gives new clients a wrong process id, as a pooler does.
-  void disguise_backends();
   // Cuts the connection on which that side sends the byte after this many more.
   void cut_after(side sender, std::size_t bytes);
   // The same for PostgreSQL's messages, on connections without TLS.

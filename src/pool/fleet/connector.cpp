@@ -65,7 +65,12 @@ bool connector::wants_primary() const noexcept {
          (kind.empty() || kind == "read-write" || kind == "primary");
 }
 
-std::function<connect_outcome()> connector::prepare(bool skips_present_host) {
+// Hosts that share the load are all primaries, and none takes another's place.
+bool connector::follows_primary() const noexcept {
+  return wants_primary() && !base_.plan->parameters.balances_load();
+}
+
+std::function<connect_outcome()> connector::prepare(dial_purpose purpose) {
   if (!base_.plan) {
     return
         [why = base_.closed_error()] { return connect_failure{.cause = why, .permanent = true}; };
@@ -73,7 +78,7 @@ std::function<connect_outcome()> connector::prepare(bool skips_present_host) {
   const dial_order order{.parameters = base_.plan->parameters,
                          .password = {},
                          .favourite = known_ ? std::optional{known_->favourite} : std::nullopt,
-                         .skips_favourite = skips_present_host,
+                         .purpose = purpose,
                          .wants_primary = wants_primary(),
                          .stop = base_.pool.closing_descriptor()};
   return [order, plan = base_.plan, &pool = base_.pool,
@@ -107,7 +112,7 @@ bool connector::follow(const server_facts& server, const slot* kept) {
   if (!base_.plan) return false;
   if (!known_) known_ = std::make_unique<memory>();
   known_->favourite = server.place;
-  if (!wants_primary() || !server.is_writable) return false;
+  if (!follows_primary() || !server.is_writable) return false;
 
   const std::optional<server_facts> before = std::exchange(known_->primary, server);
   const bool was_demoted = std::exchange(known_->is_demoted, false);

@@ -21,7 +21,8 @@ class connector {
   explicit connector(base& owner) noexcept : base_{owner} {}
 
   // Returns the part that blocks, which doesn't throw.
-  [[nodiscard]] std::function<connect_outcome()> prepare(bool skips_present_host = false);
+  [[nodiscard]] std::function<connect_outcome()> prepare(
+      dial_purpose purpose = dial_purpose::serve);
   void note_success(session& opened, const server_facts& server);
   // Takes note of a server that has just answered. If it has taken the primary's place, ends the
   // connections but `kept`, and says so.
@@ -29,7 +30,7 @@ class connector {
   void note_failure() noexcept { failures.add(1); }
   // The server has made a connection read-only.
   void note_demotion(const session& witness);
-  [[nodiscard]] bool wants_primary() const noexcept;
+  [[nodiscard]] bool follows_primary() const noexcept;
   void forget_server() noexcept { known_.reset(); }
 
   live<std::uint64_t> successes;
@@ -42,6 +43,7 @@ class connector {
     bool is_demoted = false;
   };
 
+  [[nodiscard]] bool wants_primary() const noexcept;
   void announce(std::string message) const noexcept;
 
   base& base_;

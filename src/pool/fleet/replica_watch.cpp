@@ -47,11 +47,11 @@ struct standing {
 };
 
 // It takes its turn among the base's requests, so it needs no connection of its own.
-task<result> ask_server(base& target, const char* sql) {
+task<result> ask_server(connection_set& target, const char* sql) {
   const auto timeout =
-      std::chrono::ceil<std::chrono::milliseconds>(target.terms.ping_timeout.get());
+      std::chrono::ceil<std::chrono::milliseconds>(target.owner().terms.ping_timeout.get());
   expected<lease> conn =
-      co_await acquire<nothrow>(acquire_request::of_pool(target.pooled, "replica check", timeout));
+      co_await acquire<nothrow>(acquire_request::of_pool(target, "replica check", timeout));
   if (!conn) co_return conn.error();
   const ticket access = ticket_of(*conn);
   const statement asked{sql};
@@ -95,7 +95,7 @@ class replica_watch {
 
   net::awaitable<void> check() {
     const instant asked_at = precise_now();
-    const expected<result> answer = co_await ask_server(base_, standing_sql);
+    const expected<result> answer = co_await ask_server(base_.pooled, standing_sql);
     const expected<standing> seen =
         answer ? expected<standing>{answer->as<standing>()[0]} : answer.error();
     if (seen && seen->seconds_since_commit) {
@@ -127,9 +127,12 @@ class replica_watch {
     const bool nothing_arrived = std::exchange(received_, received) == received;
     base* primary = base_.plan ? base_.pool.members().find(base_.plan->replica_of) : nullptr;
     if (primary == nullptr) co_return false;
-    const expected<result> position = co_await ask_server(*primary, primary_position_sql);
-    co_return position ? position->value<std::optional<std::string>>() == received
-                       : nothing_arrived;
+    expected<result> position = co_await ask_server(primary->pooled, primary_position_sql);
+    const bool is_busy =
+        position.code() == errc::acquire_timeout && primary->pooled.stats().in_use > 0;
+    if (is_busy) position = co_await ask_server(primary->dedicated, primary_position_sql);
+    if (!position) co_return nothing_arrived && !is_busy;
+    co_return position->value<std::optional<std::string>>() == received;
   }
 
   [[nodiscard]] static std::string objection(const expected<standing>& seen) {

@@ -50,14 +50,14 @@ void scout::attend(instant now) {
 // Asks the other hosts first, so that a statement that is only slow costs the primary nothing.
 void scout::look_around() {
   next_look_ = never;
-  const auto finish = [this](const connect_outcome* second) {
-    const auto* found = std::get_if<connect_success>(second);
+  const auto finish = [this, plan = base_.plan](const connect_outcome* second) {
+    const auto* found = plan == base_.plan ? std::get_if<connect_success>(second) : nullptr;
     const bool is_needless = found != nullptr && !base_.connects.follow(found->server, nullptr);
     next_look_ = precise_now() + (is_needless ? between_needless_looks : between_looks);
   };
   base_.pool.errand_threads().run([finish, pool = base_.pool.shared_from_this(),
-                                   ask_others = base_.connects.prepare(true),
-                                   ask_all = base_.connects.prepare()] {
+                                   ask_others = base_.connects.prepare(dial_purpose::ask_others),
+                                   ask_all = base_.connects.prepare(dial_purpose::ask_all)] {
     const bool has_rival = std::holds_alternative<connect_success>(ask_others());
     const auto second = has_rival ? std::make_shared<connect_outcome>(ask_all()) : nullptr;
     pool->keeps().post([finish, second] { finish(second.get()); });

@@ -1,14 +1,8 @@
 #pragma once
 
-#include "postgres/descriptor.hpp"
-
-#include <functional>
-#include <thread>
+#include "common/descriptor.hpp"
 
 namespace copool::detail {
-
-// A named thread that takes no signals, since those are the program's.
-[[nodiscard]] std::thread start_thread(const char* name, std::function<void()> body);
 
 // Takes over the result of a call that makes a descriptor, or throws its std::system_error.
 [[nodiscard]] descriptor checked_descriptor(int made, const char* call);

@@ -1,15 +1,20 @@
-#include "monitor/text.hpp"
+#pragma once
 
 #include <array>
+#include <chrono>
 #include <cmath>
+#include <cstddef>
 #include <cwchar>
 #include <locale>
+#include <string>
+#include <string_view>
 #include <utility>
 
-namespace copool::monitoring {
-namespace {
+// Text for people to read.
 
-bool is_harmless(char32_t code) {
+namespace copool::wording {
+
+[[nodiscard]] inline bool is_harmless(char32_t code) {
   constexpr std::array<std::pair<char32_t, char32_t>, 5> harmful{{
       {0x00, 0x1F},      // Controls.
       {0x7F, 0x9F},      // More controls.
@@ -24,7 +29,7 @@ bool is_harmless(char32_t code) {
 }
 
 // The bytes of the first character, or 0 if it must be escaped.
-std::size_t harmless_length(std::string_view text) {
+[[nodiscard]] inline std::size_t harmless_length(std::string_view text) {
   if (text.starts_with("\\x")) return 0;
   if (text.front() >= ' ' && text.front() <= '~') return 1;
 
@@ -39,9 +44,9 @@ std::size_t harmless_length(std::string_view text) {
   return is_harmless(code) ? static_cast<std::size_t>(read - bytes.data()) : 0;
 }
 
-}  // namespace
-
-std::string readable(std::string_view text) {
+// Valid UTF-8 with nothing that steers a terminal or reorders a line: such bytes become \xNN.
+// Different texts stay different, as the labels of Prometheus series must.
+[[nodiscard]] inline std::string readable(std::string_view text) {
   constexpr std::string_view hex = "0123456789abcdef";
   std::string shown;
   while (!text.empty()) {
@@ -54,7 +59,8 @@ std::string readable(std::string_view text) {
   return shown;
 }
 
-std::string in_words(std::chrono::duration<double, std::nano> time) {
+// Such as "250 µs", "1.5 s" or "5 min".
+[[nodiscard]] inline std::string in_words(std::chrono::duration<double, std::nano> time) {
   constexpr std::array<std::pair<double, const char*>, 5> units{
       {{3600e9, " h"}, {60e9, " min"}, {1e9, " s"}, {1e6, " ms"}, {1e3, " µs"}}};
   for (const auto& [size, name] : units) {
@@ -67,10 +73,13 @@ std::string in_words(std::chrono::duration<double, std::nano> time) {
   return "0 ms";
 }
 
-std::string counted(std::size_t count, std::string_view noun) {
+// Such as "1 lease" or "2 leases".
+[[nodiscard]] inline std::string counted(std::size_t count, std::string_view noun) {
   return std::to_string(count) + ' ' + std::string{noun} + (count == 1 ? "" : "s");
 }
 
-std::string in_quotes(std::string_view text) { return '"' + std::string{text} + '"'; }
+[[nodiscard]] inline std::string in_quotes(std::string_view text) {
+  return '"' + std::string{text} + '"';
+}
 
-}  // namespace copool::monitoring
+}  // namespace copool::wording

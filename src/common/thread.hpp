@@ -7,11 +7,11 @@
 #include <thread>
 #include <utility>
 
-namespace copool::monitoring {
+namespace copool::detail {
 
 // Signals are the program's, so the thread inherits a mask that blocks them all.
 template <class Body>
-[[nodiscard]] std::jthread background_thread(const char* name, Body body) {
+[[nodiscard]] std::jthread start_thread(const char* name, Body body) {
   sigset_t every{};
   sigset_t usual{};
   sigfillset(&every);
@@ -23,4 +23,4 @@ template <class Body>
   return started;
 }
 
-}  // namespace copool::monitoring
+}  // namespace copool::detail
