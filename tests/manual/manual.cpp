@@ -28,6 +28,7 @@ struct foreign_loop {
 void log(std::string_view line);
 void log_event(const copool::event& happened);
 std::string fetch_token(std::string_view base);
+asio::awaitable<std::int64_t> reserve(copool::transaction& tx, std::string sku);
 
 namespace manual {
 
@@ -169,8 +170,6 @@ asio::awaitable<void> queries_2() {
 }
 
 asio::awaitable<void> queries_3() {
-  asio::awaitable<std::int64_t> reserve(copool::transaction & tx, std::string sku);
-
   auto id = co_await pool.transact(
       "erp", {.isolation = copool::isolation::serializable, .retries = 3}, reserve, sku);
 }
