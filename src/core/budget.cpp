@@ -93,8 +93,16 @@ void budget::leave(account& removed) {
   if (removed.is_short()) std::erase(needy_, &removed);
 }
 
-void budget::resize(std::size_t cap) noexcept {
+void budget::resize(std::size_t cap) {
   cap_ = cap;
+  // Places that were granted under the old cap, and not yet taken, are decided anew.
+  for (account* each : std::vector{holders_}) {
+    if (each->granted_ == 0) continue;
+    each->update([&] {
+      each->used_ -= each->granted_;
+      each->lacking_ += std::exchange(each->granted_, 0);
+    });
+  }
   agenda_.visit_now();
 }
 

@@ -63,7 +63,7 @@ class budget {
  public:
   budget(std::size_t cap, std::function<void()> wake) : agenda_{std::move(wake)}, cap_{cap} {}
 
-  void resize(std::size_t cap) noexcept;
+  void resize(std::size_t cap);
   void review(instant now);
 
   [[nodiscard]] agenda& visits() noexcept { return agenda_; }

@@ -4,7 +4,6 @@
 #include "scheduler.hpp"
 
 #include <deque>
-#include <map>
 #include <set>
 
 namespace explorer {
@@ -78,8 +77,6 @@ class budget_run {
   void change_something() {
     --changes_left_;
     if (may_shrink_ && percent(60)) {
-      for (const fake_base& each : fleet_.bases)
-        earlier_caps_[&each] = std::max(earlier_caps_[&each], cap_);
       cap_ = draw_cap();
       fleet_.places.resize(cap_);
       return;
@@ -92,12 +89,10 @@ class budget_run {
 
   void attend(fake_base& base) {
     const std::size_t opening = base.opening.size();
-    // A place that was granted before the cap was lowered may still be used.
-    const std::size_t cap = std::max(cap_, std::exchange(earlier_caps_[&base], 0));
     base.attend();
     if (base.opening.size() == opening) return;
-    check(fleet_.connections() <= cap, "the server never sees more than the cap");
-    check(base.places() < cap, "no base has the whole budget");
+    check(fleet_.connections() <= cap_, "the server never sees more than the cap");
+    check(base.places() < cap_, "no base has the whole budget");
   }
 
   void take_a_step(fake_base& base) {
@@ -144,7 +139,6 @@ class budget_run {
 
   const std::size_t reserve_;
   std::size_t cap_;
-  std::map<const fake_base*, std::size_t> earlier_caps_;  // The highest since its last visit.
   fake_fleet fleet_;
   int changes_left_;
   const bool may_shrink_ = changes_left_ > 0 && percent(50);
