@@ -49,12 +49,12 @@ struct start_for_handler {
     if (!executor) executor = net::make_strand(net::system_executor{});
     const auto home = net::get_associated_executor(handler, executor);
     const auto stop = relay_cancellation(net::get_associated_cancellation_slot(handler), executor);
-    auto finish = [stop, inner = std::move(handler)](std::exception_ptr thrown,
+    auto finish = [stop, inner = std::move(handler)](const std::exception_ptr& thrown,
                                                      auto... value) mutable {
       if constexpr (is_expected<T>) {
         std::move(inner)((thrown ? T{error_in(thrown)} : std::move(value))...);
       } else {
-        std::move(inner)(std::move(thrown), std::move(value)...);
+        std::move(inner)(std::exception_ptr{thrown}, std::move(value)...);
       }
     };
     net::co_spawn(executor, std::move(work),

@@ -9,6 +9,7 @@
 #include <sys/socket.h>
 
 #include <exception>
+#include <ranges>
 #include <thread>
 #include <utility>
 
@@ -134,11 +135,12 @@ void connection_set::retire_all(const slot* kept) {
 }
 
 void connection_set::break_all(const slot* kept) {
-  for (slot* each : lender_.list().slots()) {
-    if (each == kept || session_of(*each).watched_socket < 0) continue;
-    lender_.report_broken(*each);
-    dismiss(*each);
-  }
+  auto others = lender_.list().slots() | std::views::filter([kept](slot* each) {
+                  return each != kept && session_of(*each).watched_socket >= 0;
+                });
+  // All are marked first, since a caller that one cut wakes may acquire again at once.
+  for (slot* each : others) lender_.report_broken(*each);
+  for (slot* each : others) dismiss(*each);
 }
 
 void connection_set::ping(slot& tending) {

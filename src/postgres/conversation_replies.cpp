@@ -97,9 +97,7 @@ bool conversation::should_move_to_primary(const reply& answer, const layout& sen
          (sent.may_repeat || !levels_.empty());
 }
 
-void conversation::conclude_request(reply& answer, const layout& sent) {
-  const std::size_t reached = answer.succeeded;
-  const bool failed_early = answer.failure && reached < sent.statements;
+void conversation::note_set_up(std::size_t reached, const layout& sent) {
   const bool in_own_transaction = sent.is_wrapped || (reached < sent.starts && sent.set_up_commits);
   if (in_own_transaction && status_ != PQTRANS_IDLE) {
     owed_.merge({.rollback_depth = 0});
@@ -110,6 +108,12 @@ void conversation::conclude_request(reply& answer, const layout& sent) {
     const std::size_t locals = steps > 0 ? std::min(steps - 1, sent.local_count) : 0;
     levels_.note_started(std::min(steps - locals, sent.level_count));
   }
+}
+
+void conversation::conclude_request(reply& answer, const layout& sent) {
+  const std::size_t reached = answer.succeeded;
+  const bool failed_early = answer.failure && reached < sent.statements;
+  note_set_up(reached, sent);
   holder_ran_ = holder_ran_ || levels_.has_started(0) || (!failed_early && sent.is_complete);
 
   if (sent.chained && !failed_early) {

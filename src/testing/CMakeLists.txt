@@ -13,6 +13,6 @@ include_directories("${CMAKE_CURRENT_BINARY_DIR}")
 
 # For tests/setup.sh.
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
-  add_executable(throwaway_server serve.cpp)
+  add_executable(throwaway_server throwaway_server.cpp)
   target_link_libraries(throwaway_server PRIVATE copool_testing)
 endif()

@@ -128,8 +128,11 @@ void supervisor::run(const std::string& function, const std::string& arguments) 
 
 std::string supervisor::read_line() {
   std::string line;
-  char next = 0;
-  while (next != '\n' && TEMP_FAILURE_RETRY(::read(line_.get(), &next, 1)) == 1) line += next;
+  while (!line.ends_with('\n')) {
+    char next = 0;
+    if (TEMP_FAILURE_RETRY(::read(line_.get(), &next, 1)) != 1) break;
+    line += next;
+  }
   return line;
 }
 

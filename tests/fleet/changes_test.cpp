@@ -21,7 +21,7 @@ task keep_asking(copool::pool& pool, int caller, const std::atomic<bool>& stop) 
     if (rows.value<int>() != token) throw std::logic_error{"a result reached the wrong caller"};
     if (caller == 0) co_await pool.listen("db", "news");
     const auto passing = co_await pool.shared("passing").read<copool::nothrow>("SELECT 1");
-    if (!passing && passing.code() != errc::unknown_base) throw passing.error();
+    if (!passing && passing.code() != errc::unknown_base) throw copool::error{passing.error()};
   }
 }
 

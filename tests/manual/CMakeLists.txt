@@ -4,5 +4,5 @@ add_command_test(manual "its code is compiled, and its links lead somewhere"
 if(TARGET copool::monitor AND TARGET copool::config AND NOT COPOOL_SANITIZE)
   add_library(manual OBJECT manual.cpp)
   target_link_libraries(manual PRIVATE copool::monitor copool::config copool::testing)
-  target_compile_options(manual PRIVATE -Wno-unused)
+  target_compile_options(manual PRIVATE -Wno-unused -Wno-unused-parameter)
 endif()

@@ -67,7 +67,8 @@ struct copool::conversion<mood> {
   static constexpr std::array labels{std::pair{mood::sad, "sad"}, std::pair{mood::happy, "happy"}};
 };
 
-// NOLINTBEGIN(misc-use-internal-linkage, *-const-correctness, *DeadStores): nothing uses them.
+// Nothing uses what they make.
+// NOLINTBEGIN(misc-use-internal-linkage, *-const-correctness, *DeadStores, *-unused-*)
 namespace manual {
 
 void command_1() {
@@ -105,7 +106,7 @@ void embedding_1() {
   copool::lease conn = copool::async(pool.acquire("erp"), asio::use_future).get();
 
   copool::async(io.get_executor(), conn.query<copool::nothrow>("SELECT 1"),
-                [](copool::expected<copool::result> rows) { /* ... */ });
+                [](const copool::expected<copool::result>& rows) { /* ... */ });
 }
 
 void embedding_2() {
@@ -262,4 +263,4 @@ asio::awaitable<void> types_5() {
 }
 
 }  // namespace manual
-// NOLINTEND(misc-use-internal-linkage, *-const-correctness, *DeadStores)
+// NOLINTEND(misc-use-internal-linkage, *-const-correctness, *DeadStores, *-unused-*)

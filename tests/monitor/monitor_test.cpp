@@ -274,6 +274,8 @@ POOL_TEST("the listener leaves SIGPIPE to the program, and outlives readers that
   const auto before = std::signal(SIGPIPE, SIG_DFL);
   {
     const copool::monitor watching{*pool, {.listen = copool::listener_options{}}};
+    // One reader first: ThreadSanitizer can't see how cpp-httplib guards what it sets up just once.
+    CHECK_THAT(http(watching.port(), "GET /"), Contains("200 OK"));
     for (int i = 0; i < 4; ++i) {
       asio::ip::tcp::socket socket{io};
       socket.connect({asio::ip::address_v4::loopback(), watching.port()});
