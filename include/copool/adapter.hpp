@@ -47,9 +47,12 @@ class [[nodiscard]] adapted {
 
   [[nodiscard]] bool await_ready() const noexcept { return state_->stop.stop_requested(); }
 
-  void await_suspend(std::coroutine_handle<> caller) {
+  bool await_suspend(std::coroutine_handle<> caller) {
     state_->waiting.store(caller.address());
-    net::post(state_->strand, [kept = state_] { kept->start(); });
+    net::dispatch(state_->strand, [kept = state_] { kept->start(); });
+    if (!state_->arrives_second()) return true;
+    state_->waiting.store(nullptr);
+    return false;
   }
 
   T await_resume() {
@@ -76,13 +79,16 @@ class [[nodiscard]] adapted {
       auto finish = [kept = this->shared_from_this()](const std::exception_ptr& failure) {
         kept->thrown = failure;
         kept->on_stop.reset();
-        if (kept->waiting.load() != nullptr) kept->home->schedule([kept] { kept->resume(); });
+        if (kept->arrives_second() && kept->waiting.load() != nullptr)
+          kept->home->schedule([kept] { kept->resume(); });
       };
       if (stop.stop_possible()) on_stop.emplace(stop, [this] { cancel(); });
       net::co_spawn(strand, run(), net::bind_cancellation_slot(signal.slot(), std::move(finish)));
     }
 
     net::awaitable<void> run() {
+      // Unless a coroutine has been through its executor, co_spawn posts its completion.
+      co_await net::dispatch(strand, net::use_awaitable);
       if constexpr (std::is_void_v<T>) {
         co_await std::move(work);
         value.emplace();
@@ -90,6 +96,9 @@ class [[nodiscard]] adapted {
         value.emplace(co_await std::move(work));
       }
     }
+
+    // Of the caller, when it has started the operation, and the operation, when it has ended.
+    bool arrives_second() { return has_one_arrived.exchange(true); }
 
     void cancel() {
       net::post(strand, [weak = this->weak_from_this()] {
@@ -108,6 +117,7 @@ class [[nodiscard]] adapted {
     const net::any_io_executor strand;
     // Sequentially consistent: whoever takes it decides between resuming and cancelling.
     std::atomic<void*> waiting{nullptr};
+    std::atomic<bool> has_one_arrived{false};
 
     // The strand's, until the scheduler is called.
     net::cancellation_signal signal;

@@ -88,6 +88,10 @@ foreign_task insert_and_fail(const copool::adapter& adapt, copool::pool& pool) {
   CHECK(std::this_thread::get_id() == home);
 }
 
+foreign_task acquire_into(copool::lease& conn, const copool::adapter& adapt, copool::pool& pool) {
+  conn = co_await adapt(pool.acquire("db"));
+}
+
 foreign_task sleep_on_server(const copool::adapter& adapt, copool::pool& pool, std::stop_token stop,
                              std::error_code& outcome) {
   copool::lease conn = co_await adapt(pool.acquire("db"));
@@ -105,6 +109,19 @@ TEST_CASE("any coroutine can await operations, and resumes on its own scheduler"
   const foreign_task work = insert_and_fail(loop.adapt, *test.pool);
   loop.run_until([&] { return work.done(); });
   CHECK(test.count("item WHERE id = 7") == 1);
+}
+
+TEST_CASE("an adapted operation that has nothing to wait for leaves its coroutine running") {
+  support::fixture test;
+  test.base.ping_after = 1h;
+  test.start();
+  support::run(test.io, test.expect_full_capacity());
+  support::block_until([&] { return test.stats().idle == 1; });
+  const foreign_loop loop{*test.pool};
+  copool::lease conn;
+  const foreign_task work = acquire_into(conn, loop.adapt, *test.pool);
+  CHECK(work.done());
+  CHECK(test.stats().in_use == 1);
 }
 
 TEST_CASE("a stop request or the end of an adapted coroutine cancels its statement") {
