@@ -1,12 +1,14 @@
-// How promptly copool reacts while its server is away or comes back, and what connecting costs the
-// thread of a request. Each case has a server of its own.
+// How promptly copool reacts while its server is away, comes back or is replaced, and what
+// connecting costs the thread of a request. Each case has a server of its own.
 
 #include <libpq-fe.h>
 
 #include <algorithm>
 #include <asio/use_awaitable.hpp>
 #include <copool/testing.hpp>
+#include <functional>
 #include <future>
+#include <memory>
 #include <thread>
 
 #include "harness/copool_setup.hpp"
@@ -20,6 +22,12 @@ using copool::testing::server;
 
 double in_milliseconds(clock::duration time) {
   return std::chrono::duration<double, std::milli>{time}.count();
+}
+
+bench::figures spread_of(std::vector<clock::duration> times) {
+  std::ranges::sort(times);
+  return {{"longest ms", in_milliseconds(times.back())},
+          {"p50 ms", in_milliseconds(times[times.size() / 2])}};
 }
 
 copool::pool_config config_for(const server& own, const bench::options& given) {
@@ -53,9 +61,7 @@ bench::figures overrun(const bench::options& given, void (server::*trouble)()) {
     asio::co_spawn(io, caller(std::chrono::milliseconds{20 + i}), bench::rethrow);
   io.run();
   own.thaw();
-  std::ranges::sort(overruns);
-  return {{"longest ms", in_milliseconds(overruns.back())},
-          {"p50 ms", in_milliseconds(overruns[overruns.size() / 2])}};
+  return spread_of(std::move(overruns));
 }
 
 // The last time at which it is known not to have accepted connections.
@@ -94,9 +100,70 @@ bench::figures comeback(const bench::options& given) {
     io.run();
     delays.push_back(served - accepting.get());
   }
-  std::ranges::sort(delays);
-  return {{"longest ms", in_milliseconds(delays.back())},
-          {"p50 ms", in_milliseconds(delays[delays.size() / 2])}};
+  return spread_of(std::move(delays));
+}
+
+void run_on(const server& own, const char* sql) {
+  const std::unique_ptr<PGconn, void (*)(PGconn*)> conn{PQconnectdb(own.conninfo().c_str()),
+                                                        PQfinish};
+  const std::unique_ptr<PGresult, void (*)(PGresult*)> reply{PQexec(conn.get(), sql), PQclear};
+  bench::check(*PQresultErrorMessage(reply.get()) == '\0' && reply != nullptr, sql);
+}
+
+void make_read_only(server& own) {
+  run_on(own, "ALTER SYSTEM SET default_transaction_read_only = on");
+  run_on(own, "SELECT pg_reload_conf()");
+}
+
+// Callers write throughout, half of them on leases and half by shared statements. Each one's delay
+// runs from the order to promote, so it includes the server's own time for that.
+bench::figures failover(const bench::options& given, const std::function<void(server&)>& trouble) {
+  server old;
+  run_on(old, "CREATE TABLE item (id int)");
+  server successor = server::standby_of(old);
+  copool::pool_config config = config_for(old, given);
+  config.bases.front().conninfo += " host=127.0.0.1,127.0.0.1 port=" + std::to_string(old.port()) +
+                                   ',' + std::to_string(successor.port());
+  copool::pool pool{std::move(config)};
+  bench::open_all(pool);
+
+  auto promoting = std::async(std::launch::async, [&] {
+    std::this_thread::sleep_for(300ms);
+    trouble(old);
+    std::this_thread::sleep_for(1s);
+    const clock::time_point ordered = clock::now();
+    successor.promote();
+    return ordered;
+  });
+  const auto write = [&](bool is_shared) -> asio::awaitable<copool::result> {
+    constexpr const char* sql = "INSERT INTO item VALUES (1) RETURNING inet_server_port()";
+    if (is_shared) co_return co_await pool.shared(base_name).query(sql);
+    auto conn = co_await pool.acquire(base_name);
+    co_return co_await conn.query(sql);
+  };
+  std::vector<clock::time_point> served;
+  const auto caller = [&](bool is_shared) -> asio::awaitable<void> {
+    for (const auto end = clock::now() + 30s; clock::now() < end;) {
+      try {
+        const auto written = co_await write(is_shared);
+        if (written.value<int>() != successor.port()) continue;
+        served.push_back(clock::now());
+        co_return;
+      } catch (const copool::error&) {  // NOLINT(bugprone-empty-catch): expected in an outage.
+      }
+    }
+    bench::check(false, "no write reached the new primary");
+  };
+  asio::io_context io;
+  for (std::size_t i = 0; i < given.count("coroutines"); ++i)
+    asio::co_spawn(io, caller(i % 2 == 0), bench::rethrow);
+  io.run();
+  old.thaw();
+
+  const clock::time_point ordered = promoting.get();
+  std::vector<clock::duration> delays(served.size());
+  std::ranges::transform(served, delays.begin(), [&](auto time) { return time - ordered; });
+  return spread_of(std::move(delays));
 }
 
 clock::duration cpu_time_of(clockid_t owner) {
@@ -144,5 +211,8 @@ int main(int argc, char** argv) {
       {{"frozen", [](const auto& given) { return overrun(given, &server::freeze); }},
        {"gone", [](const auto& given) { return overrun(given, &server::crash); }},
        {"comeback", comeback},
+       {"failover crashed", [](const auto& given) { return failover(given, &server::crash); }},
+       {"failover read-only", [](const auto& given) { return failover(given, make_read_only); }},
+       {"failover silent", [](const auto& given) { return failover(given, &server::freeze); }},
        {"handshakes", handshakes}});
 }

@@ -25,6 +25,16 @@ def comeback():
         [amount("longest ms", "copool", under(500))])
 
 
+def failover():
+    contenders = {f"old primary {state}": native("copool_outage", f"failover {state}",
+                                                 coroutines=20, connections=CONNECTIONS)
+                  for state in ("crashed", "read-only", "silent")}
+    return Workload(
+        "from the order to promote a standby to each of 20 callers' first write on it",
+        SPREAD, contenders,
+        [amount("longest ms", label, under(2000)) for label in contenders])
+
+
 def handshakes():
     return Workload(
         "the longest handler on a request thread while 50 TLS and SCRAM connections open",
@@ -33,4 +43,4 @@ def handshakes():
         [amount("longest CPU ms", "copool", under(1))])
 
 
-ALL = [overrun, comeback, handshakes]
+ALL = [overrun, comeback, failover, handshakes]

@@ -114,6 +114,28 @@ TEST_CASE_METHOD(full_base, "another thread's waiter is passed over only if bare
   CHECK((barely ? foreign : local).granted == &held);
 }
 
+TEST_CASE("a thread that has its share of connections is passed over by 50 ms at most") {
+  const duration head_start = GENERATE(49ms, 51ms);
+  fake_base base{sized(2)};
+  request served;
+  request foreign;
+  request local;
+  std::jthread{[&] {
+    const std::vector<slot*> held = base.hold(2);
+    std::jthread{[&] {
+      base.enqueue(served, 5s);
+      base.enqueue(foreign, 5s);
+    }}.join();
+    base.give_back(*held[0]);
+    base.advance(head_start);
+    base.enqueue(local, 5s);
+    base.give_back(*held[1]);
+  }}.join();
+  CHECK(served.granted != nullptr);
+  CHECK(local.waits() == (head_start > 50ms));
+  CHECK(foreign.waits() == (head_start < 50ms));
+}
+
 TEST_CASE_METHOD(full_base, "a grant just before the deadline beats the time-out") {
   const request& asked = ask(100 * tick);
   advance(100 * tick - 1ns);

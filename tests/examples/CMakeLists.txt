@@ -11,7 +11,7 @@ endif()
 
 # Each scenario's name begins with that of its program.
 foreach(scenario outbox outbox_interrupted qcoro
-    http_routes http_bad_input http_outage http_idle_timeout http_stop)
+    http_routes http_bad_input http_outage http_lost_commit http_idle_timeout http_stop)
   string(REGEX MATCH "^[a-z]+" program ${scenario})
   if(TARGET ${program})
     add_command_test(examples ${scenario} "${check_example}" ${scenario} $<TARGET_FILE:${program}>)

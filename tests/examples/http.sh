@@ -121,6 +121,18 @@ http_outage() {
   stop_service
 }
 
+http_lost_commit() {
+  start_service
+  sql "$conninfo" "
+    CREATE FUNCTION $schema.die() RETURNS trigger LANGUAGE plpgsql
+      AS 'BEGIN PERFORM pg_terminate_backend(pg_backend_pid()), pg_sleep(60); RETURN NULL; END';
+    CREATE CONSTRAINT TRIGGER die AFTER INSERT ON $schema.orders INITIALLY DEFERRED
+      FOR EACH ROW EXECUTE FUNCTION $schema.die()"
+  expect_order 500 'may have been done: check before retrying' 7 '{"amount": 1}'
+  expect_reply 200 '"credit":100000\}$' $customers/7
+  stop_service
+}
+
 http_idle_timeout() {
   start_service --idle-timeout 1
   local silent unfinished answered
