@@ -75,7 +75,7 @@ class row {
   /// All the columns, as a `std::tuple<Ts...>` or as one plain struct: see `result::as`.
   template <class... Ts>
   [[nodiscard]] auto as() const& {
-    return detail::row_reader<Ts...>{table_}.read(table_, index_);
+    return detail::row_reader<Ts...>{table_, {index_, index_ + 1}}.read(table_, index_);
   }
   template <class... Ts>
     requires detail::row_reader<Ts...>::borrows

@@ -133,6 +133,11 @@ TEST_CASE_METHOD(blocking_session, "a range checks types at once and values as i
   CHECK_THAT(why([&] { return range[1]; }), Contains("credit") && Contains("NULL"));
   CHECK_THAT(why([&] { return run("VALUES (NULL), ('a')").as<std::optional<int>>(); }),
              Contains("types don't match"));
+  // A cell or row answers for itself alone, so reading one doesn't search its column.
+  const result mixed = run("VALUES (NULL), ('a')");
+  CHECK(mixed[0][0].as<std::optional<int>>() == std::nullopt);
+  CHECK(std::get<0>(mixed[0].as<std::optional<int>>()) == std::nullopt);
+  CHECK_THAT(why([&] { return mixed[1].as<std::optional<int>>(); }), Contains("don't match"));
 }
 
 }  // namespace types_test

@@ -15,8 +15,8 @@ namespace copool::detail {
 
 /// A NULL fits an optional whatever its column's type, since a bare `NULL` in SQL is text.
 template <readable T>
-void check_column(const table& source, std::size_t column, oid type) {
-  if (codec<T>::accepts(type) || (codec<T>::nullable && source.is_all_null(column))) return;
+void check_column(const table& source, std::size_t column, oid type, row_span rows) {
+  if (codec<T>::accepts(type) || (codec<T>::nullable && source.is_null_in(rows, column))) return;
   source.reject(column, &codec<T>::name, misfit{fault::wrong_type});
 }
 
@@ -34,7 +34,7 @@ template <readable T>
 template <readable T>
 T read_cell(const table& source, std::size_t row, std::size_t column) {
   const cell in = source.at(row, column);
-  check_column<T>(source, column, in.type);
+  check_column<T>(source, column, in.type, {row, row + 1});
   return read_column<T>(source, column, in);
 }
 
@@ -51,10 +51,11 @@ class basic_row_reader<Value, type_list<Ts...>, std::index_sequence<Is...>> {
   using value_type = Value;
   static constexpr bool borrows = (codec<Ts>::borrows || ...);
 
-  explicit basic_row_reader(const table& source) {
+  explicit basic_row_reader(const table& source) : basic_row_reader{source, {0, source.rows()}} {}
+  basic_row_reader(const table& source, row_span rows) {
     source.expect_columns(sizeof...(Ts));
     columns_ = {source.describe(Is)...};
-    (check_column<Ts>(source, Is, std::get<Is>(columns_).type), ...);
+    (check_column<Ts>(source, Is, std::get<Is>(columns_).type, rows), ...);
   }
 
   [[nodiscard]] Value read(const table& source, std::size_t row) const {

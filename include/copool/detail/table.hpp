@@ -20,6 +20,11 @@ int PQgetisnull(const pg_result*, int, int);
 
 namespace copool::detail {
 
+struct row_span {
+  std::size_t first;
+  std::size_t end;
+};
+
 /// Shared ownership of a `PGresult`, and all access to it. Positions are checked only by the
 /// functions that say so.
 class table {
@@ -48,7 +53,7 @@ class table {
     return shared_ != nullptr ? shared_->columns : 0;
   }
   [[nodiscard]] std::string_view column_name(std::size_t column) const noexcept;
-  [[nodiscard]] bool is_all_null(std::size_t column) const noexcept;
+  [[nodiscard]] bool is_null_in(row_span span, std::size_t column) const noexcept;
 
   /// A cell with the column's type and format, and no value.
   [[nodiscard]] cell describe(std::size_t column) const noexcept;

@@ -54,8 +54,8 @@ std::string_view table::column_name(std::size_t column) const noexcept {
   return PQfname(shared_->native, static_cast<int>(column));
 }
 
-bool table::is_all_null(std::size_t column) const noexcept {
-  for (std::size_t row = 0; row < rows(); ++row) {
+bool table::is_null_in(row_span span, std::size_t column) const noexcept {
+  for (std::size_t row = span.first; row < span.end; ++row) {
     if (!at(row, column).is_null()) return false;
   }
   return true;
