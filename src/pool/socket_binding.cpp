@@ -23,7 +23,9 @@ net::posix::stream_descriptor& socket_binding::bind(const net::any_io_executor& 
   if (loop_.load() == &loop) return descriptor_.value();
 
   unbind();
-  net::posix::stream_descriptor registered{executor, socket};
+  // It outlives this caller, and must not keep the loop running.
+  net::posix::stream_descriptor registered{
+      net::prefer(executor, net::execution::outstanding_work_t::untracked), socket};
   register_loop<loop_use::sockets>(loop);
   static_cast<void>(seize());
   net::posix::stream_descriptor& bound = descriptor_.emplace(std::move(registered));

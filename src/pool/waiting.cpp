@@ -1,5 +1,6 @@
 #include "pool/waiting.hpp"
 
+#include <asio/bind_executor.hpp>
 #include <asio/experimental/parallel_group.hpp>
 #include <asio/steady_timer.hpp>
 #include <asio/this_coro.hpp>
@@ -32,9 +33,12 @@ net::awaitable<bool> wait_for_socket(net::posix::stream_descriptor& socket, bool
   namespace group = net::experimental;
   net::steady_timer timer{co_await net::this_coro::executor, deadline};
   const auto expiry = [&timer](auto token) { return timer.async_wait(std::move(token)); };
-  const auto ready_to = [&socket](net::posix::descriptor_base::wait_type direction) {
-    return
-        [&socket, direction](auto token) { return socket.async_wait(direction, std::move(token)); };
+  // The socket's own executor may be the strand of an earlier holder.
+  const auto ready_to = [&](net::posix::descriptor_base::wait_type direction) {
+    return [&socket, &timer, direction](auto token) {
+      return socket.async_wait(direction,
+                               net::bind_executor(timer.get_executor(), std::move(token)));
+    };
   };
   const auto input = ready_to(net::posix::descriptor_base::wait_read);
   if (writable_too) {

@@ -121,3 +121,29 @@ POOL_TEST("a lease can be taken and returned on threads without a loop") {
     UNTIL(pool->try_acquire("db").has_value());
   }
 }
+
+POOL_TEST("a connection keeps neither its last holder's strand nor its loop busy") {
+  start();
+  const auto use = [&]() -> task {
+    auto conn = co_await pool->acquire("db");
+    co_await conn.query(copool::sql{"SELECT pg_sleep(0.01)"}.timeout(1min));
+  };
+  asio::io_context loop;
+  const auto first = asio::make_strand(loop);
+  asio::co_spawn(asio::prefer(first, asio::execution::outstanding_work_t::tracked), use(),
+                 asio::detached);
+  loop.run_for(30s);
+  REQUIRE(loop.stopped());
+
+  loop.restart();
+  std::atomic<bool> served = false;
+  std::jthread other;
+  asio::post(first, [&] {
+    asio::co_spawn(asio::make_strand(loop), use(),
+                   [&](const std::exception_ptr& thrown) { served = !thrown; });
+    other = std::jthread{[&] { loop.run(); }};
+    support::block_until([&] { return served.load(); });
+  });
+  CHECK_NOTHROW(loop.run());
+  co_return;
+}
