@@ -44,7 +44,8 @@ std::size_t watch_backends(const std::string& conninfo, clock::time_point until)
         std::size_t lasting = 0;
         const copool::result rows = admin.run(
             "SELECT pid FROM pg_stat_activity"
-            " WHERE backend_type = 'client backend' AND application_name <> 'observer'");
+            " WHERE backend_type = 'client backend' AND application_name <> 'observer'"
+            " AND state IS DISTINCT FROM 'starting'");  // From 18: as yet without its name.
         for (const auto& [pid] : rows.as<int>())
           lasting += before.count(*present.insert(pid).first);
         most = std::max(most, lasting);
