@@ -21,13 +21,14 @@ class wire_arguments;
 struct argument_codec {
   oid sent_type;
   format sent_format;
+  bool is_array;
   name_function name;
   bool (*write)(byte_buffer& out, const void* value);
 };
 
 template <writable T>
 inline constexpr argument_codec argument_codec_of{
-    codec<T>::sent_type, codec<T>::sent_format, &codec<T>::name,
+    codec<T>::sent_type, codec<T>::sent_format, codec<T>::is_array, &codec<T>::name,
     [](byte_buffer& out, const void* value) {
       return write_value<T>(out, *static_cast<const T*>(value));
     }};

@@ -9,6 +9,7 @@
 #include <copool/lease.hpp>
 #include <copool/transaction.hpp>
 
+#include <algorithm>
 #include <utility>
 
 namespace copool::detail {
@@ -25,6 +26,12 @@ std::optional<std::chrono::milliseconds> shortest_timeout(std::span<const statem
   return shortest;
 }
 
+bool has_commit(const request& work) noexcept {
+  return work.commits == 0U || std::ranges::any_of(work.statements, [](const statement& each) {
+           return classify(each.text) == statement_kind::commit;
+         });
+}
+
 // Runs a request to its end, and gives what `collect` makes of the conversation then.
 template <class T, std::invocable<conversation&> Collect>
 task<T> run(const ticket& access, request work, bool commits, Collect collect) {
@@ -37,7 +44,7 @@ task<T> run(const ticket& access, request work, bool commits, Collect collect) {
 
   const expected<progress> ended = co_await mine.perform(&work);
   mine.trace(work.statements, ended ? nullptr : &ended.error());
-  if (ended.code() == errc::query_timeout && work.commits == 0U) {
+  if (ended.code() == errc::query_timeout && has_commit(work)) {
     co_return error{
         errc::outcome_unknown,
         "the deadline passed after COMMIT was sent, so the transaction may have committed"};
@@ -58,7 +65,7 @@ task<result> run_query(ticket access, statement work, bool commits) {
 
 task<std::vector<result>> run_pipeline(ticket access, pipeline work, bool commits) {
   co_return co_await run<std::vector<result>>(
-      access, {.statements = work.statements()}, commits,
+      access, {.statements = work.statements(), .is_numbered = true}, commits,
       [](conversation& talk) { return std::move(talk.results()); });
 }
 

@@ -50,7 +50,9 @@ class session final : public slot, public hang_up_listener {
   std::atomic<bool> is_cut_off{false};
   std::atomic<bool> only_listens{false};
   std::atomic<instant> waiting_since{never};  // For a reply. See scout.
-  live<instant> idle_in_transaction_since;    // Zero: it isn't.
+  // One more than the number of the lease that has given an operation up at the gate, or 0.
+  std::atomic<std::uint64_t> gave_up{0};
+  live<instant> idle_in_transaction_since;  // Zero: it isn't.
 
   // Keeps the pool's memory alive. For the slot's owner, or the keeper before it orphans the slot.
   // The count is this session's own, so threads don't contend for it.

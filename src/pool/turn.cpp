@@ -58,6 +58,7 @@ turn::turn(const ticket& access, std::optional<std::chrono::milliseconds> timeou
 }
 
 turn::~turn() {
+  if (kept_out_) target().gave_up.store(access_.lease + 1, std::memory_order_relaxed);
   if (!inside_) return;
   if (unfinished_) talk().abandon(true);
   target().leave();
@@ -82,6 +83,7 @@ task<void> turn::wait_at_gate() {
   for (duration pause = 20us;; pause = std::min<duration>(2 * pause, 2ms)) {
     const gate::entry entry = target().door.enter(access_.lease);
     inside_ = entry == gate::entry::entered;
+    kept_out_ = entry == gate::entry::borrowed;
     if (inside_) co_return expected<void>{};
     if (entry == gate::entry::busy) {
       co_return error{errc::busy, "another operation is under way on this lease"};
@@ -96,6 +98,10 @@ std::optional<error> turn::admit() {
   target().mark_settled();
   target().idle_in_transaction_since.set({});
   if (is_measured(started_at_)) target().meter.note_use(target(), started_at_);
+  if (target().gave_up.load(std::memory_order_relaxed) == access_.lease + 1) {
+    target().gave_up.store(0, std::memory_order_relaxed);
+    talk().fail_transaction();
+  }
   return talk().admit(access_.within.get());
 }
 

@@ -89,6 +89,7 @@ class turn {
   instant started_at_;  // Only if the pool is timed.
   instant deadline_ = never;
   bool inside_ = false;
+  bool kept_out_ = false;    // The pool was inside at the latest try.
   bool unfinished_ = false;  // Leaving now abandons work.
 };
 

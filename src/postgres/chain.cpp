@@ -11,6 +11,13 @@ const char* ending(bool read_only, bool chained) noexcept {
   return chained ? "COMMIT AND CHAIN" : "COMMIT";
 }
 
+bool may_change_mode(const chain::link& each) noexcept {
+  return each.facts->calls_set_config ||
+         std::ranges::any_of(each.settings, [](const owned_setting& setting) {
+           return mentions(setting.name, "transaction_");
+         });
+}
+
 }  // namespace
 
 void chain::queue(connection& to) {
@@ -19,16 +26,17 @@ void chain::queue(connection& to) {
   was_bare_ = is_bare();
   bool chained = false;
   for (std::size_t i = 0; i < size(); ++i) {
-    const auto& [work, settings, read_only] = links_[i];
+    const auto& [work, facts, settings, read_only] = links_[i];
     if (!chained && !was_bare_) to.queue({.sql = read_only ? "BEGIN READ ONLY" : "BEGIN"});
     queue_settings(to, settings, setting_scope::transaction);
     to.queue({.sql = work->text,
               .arguments = &work->arguments,
               .cached = work->cached,
               .context = naming_context(settings),
+              .may_lack_hints = facts->may_lack_hints,
               .rows = delivery::kept});
     // A chain keeps the access mode.
-    chained = i + 1 < size() && links_[i + 1].read_only == read_only;
+    chained = i + 1 < size() && links_[i + 1].read_only == read_only && !may_change_mode(links_[i]);
     if (!was_bare_) to.queue({.sql = ending(read_only, chained)});
     ends_.push_back(to.steps_queued() - first_step);
   }

@@ -2,6 +2,7 @@
 
 #include "postgres/connection.hpp"
 #include "postgres/housekeeping.hpp"
+#include "postgres/sql_facts.hpp"
 
 #include <copool/sql.hpp>
 
@@ -19,6 +20,7 @@ class chain {
  public:
   struct link {
     const statement* work;
+    const sql_facts* facts;
     std::span<const owned_setting> settings;  // Local to its transaction.
     bool read_only;
   };

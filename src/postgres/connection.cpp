@@ -1,6 +1,7 @@
 #include "postgres/connection.hpp"
 
 #include "postgres/diagnostics.hpp"
+#include "postgres/string_arguments.hpp"
 #include "postgres/types/formats.hpp"
 
 #include <dlfcn.h>
@@ -121,24 +122,37 @@ void connection::queue(const step& next) {
   ++steps_;
   static const params none;
   wire_.load(next.arguments != nullptr ? *next.arguments : none);
+  std::string hinted;
+  if (next.may_lack_hints && wire_.has_untyped())
+    hinted = type_unhinted_strings(next.sql.view(), wire_);
+  const terminated_text sql = hinted.empty() ? next.sql : hinted;
   prepared_statement* cached =
-      next.cached ? cache_.find_or_add(next.sql.view(), next.context,
+      next.cached ? cache_.find_or_add(sql.view(), next.context,
                                        {wire_.types(), static_cast<std::size_t>(wire_.count())})
                   : nullptr;
+  if (cached != nullptr && cached->is_unsafe) cached = nullptr;
   if (cached == nullptr) {
-    check(PQsendQueryParams(handle(), next.sql.c_str(), wire_.count(), wire_.types(),
-                            wire_.values(), wire_.lengths(), wire_.formats(), 0));
+    check(PQsendQueryParams(handle(), sql.c_str(), wire_.count(), wire_.types(), wire_.values(),
+                            wire_.lengths(), wire_.formats(), 0));
   } else {
-    if (!std::exchange(cached->sent, true)) {
-      check(PQsendPrepare(handle(), cached->name.c_str(), next.sql.c_str(), wire_.count(),
-                          wire_.types()));
-      expected_.push_back({.cached = cached, .is_parse = true, .rows = delivery::dropped});
-    }
+    if (!std::exchange(cached->sent, true)) queue_parse(*cached);
     check(PQsendQueryPrepared(handle(), cached->name.c_str(), wire_.count(), wire_.values(),
                               wire_.lengths(), wire_.formats(), cached->binary ? 1 : 0));
   }
   expected_.push_back({.cached = cached, .is_parse = false, .rows = next.rows});
   if (expected_.size() == 1) expect_next();
+}
+
+void connection::queue_parse(prepared_statement& fresh) {
+  check(
+      PQsendPrepare(handle(), fresh.name.c_str(), fresh.sql.c_str(), wire_.count(), wire_.types()));
+  const bool is_inferred = wire_.has_untyped();
+  if (is_inferred) {
+    check(PQsendDescribePrepared(handle(), fresh.name.c_str()));
+    expected_.push_back({.cached = nullptr, .is_parse = true, .rows = delivery::dropped});
+  }
+  expected_.push_back(
+      {.cached = &fresh, .is_parse = true, .rows = delivery::dropped, .describes = is_inferred});
 }
 
 void connection::flush() noexcept {
@@ -294,7 +308,11 @@ void connection::accept_success(result_handle arrived) {
   if (answered_ >= expected_.size()) return;
   const expectation& expected = expected_[answered_];
   if (expected.is_parse) {
-    if (expected.cached != nullptr) expected.cached->ready = true;
+    if (expected.cached == nullptr) return;
+    prepared_statement& parsed = *expected.cached;
+    parsed.ready = true;
+    parsed.is_unsafe =
+        expected.describes && !may_keep_inferred_types(parsed.sql, parsed.types, *arrived);
     return;
   }
   PGresult* raw = arrived.get();

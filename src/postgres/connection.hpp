@@ -58,7 +58,8 @@ struct step {
   terminated_text sql;
   const params* arguments = nullptr;
   bool cached = true;
-  std::size_t context = 0;  // Its naming_context(), which is part of the cache's key.
+  std::size_t context = 0;      // Its naming_context(), which is part of the cache's key.
+  bool may_lack_hints = false;  // As in sql_facts.
   delivery rows = delivery::dropped;
 };
 
@@ -169,13 +170,15 @@ class connection {
   // One result that the server owes.
   struct expectation {
     prepared_statement* cached;
-    bool is_parse;
+    bool is_parse;  // Or the description that follows one.
     delivery rows;
+    bool describes = false;
   };
 
   void adopt() noexcept;
   void start(stage first) noexcept;
   void check(int sent) noexcept;
+  void queue_parse(prepared_statement& fresh);
   void note_loss() noexcept;
   [[nodiscard]] bool read_socket() noexcept;
   [[nodiscard]] progress parse();

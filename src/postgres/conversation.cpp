@@ -84,6 +84,7 @@ void conversation::discard_batch(bool cancel) noexcept {
 
 void conversation::abandon(bool cancelled) noexcept {
   levels_.excuse(cancelled);
+  if (cancelled) levels_.note_failure();
   if (attachment_) drop_attachment(true);
   discard_batch(true);
   // It waited in vain for a clean-up's reply, and so would each later holder.
@@ -152,13 +153,22 @@ std::optional<error> conversation::check_pooled(const request& work) const {
                "BEGIN"};
 }
 
+std::optional<error> conversation::check_failed(const request& work) {
+  if (!levels_.has_failed()) return std::nullopt;
+  const bool would_fail =
+      !work.statements.empty() && !sql_scanner{work.statements.front().text}.next().is("rollback");
+  if (!work.commits) return would_fail ? std::optional{transaction_has_failed()} : std::nullopt;
+  roll_back(*work.commits, scope::fate::aborted);
+  return false_commit();
+}
+
 std::optional<error> conversation::submit(const request& work) {
   facts_.clear();
   for (const statement& each : work.statements) {
     const expected<sql_facts> facts = check_statement(each, work.mode);
     if (facts) {
       facts_.push_back(*facts);
-    } else if (work.statements.size() == 1) {
+    } else if (!work.is_numbered) {
       return facts.error();
     } else {
       return error{facts.code(),
@@ -183,6 +193,8 @@ std::optional<error> conversation::submit(const request& work) {
     owed_.merge({.rollback_depth = 0});
     return false_commit();
   }
+  if (auto refused = check_failed(work)) return refused;
+  skips_cache_ = skips_cache_ || std::ranges::any_of(facts_, &sql_facts::upsets_names);
   request_ = work;
   set_up_sent_ = false;
   return std::nullopt;
@@ -268,9 +280,11 @@ void conversation::queue_statements(const request& work) {
     const statement& each = work.statements[i];
     link_->queue({.sql = each.text,
                   .arguments = &each.arguments,
-                  .cached = each.cached && facts_[i].is_cacheable(),
-                  .context = context,
+                  .cached = each.cached && facts_[i].is_cacheable() && !skips_cache_,
+                  .context = context + path_context_,
+                  .may_lack_hints = facts_[i].may_lack_hints,
                   .rows = rows});
+    if (facts_[i].sets_path) path_context_ = naming_context(each);
   }
 }
 
@@ -346,6 +360,8 @@ bool conversation::end_lease(bool reset_session) noexcept {
   results_.clear();
   failure_.reset();
   settings_.clear();
+  path_context_ = 0;
+  skips_cache_ = false;
   insists_on_reset_ = settings_applied_ = holder_sent_ = holder_ran_ = was_lent_ = false;
   return left_open;
 }

@@ -84,6 +84,8 @@ class conversation {
   void withdraw() noexcept { request_.reset(); }
   // Nobody waits for the pending request any longer.
   void abandon(bool cancelled) noexcept;
+  // An operation was given up before it could be submitted or abandoned.
+  void fail_transaction() noexcept { levels_.note_failure(); }
   [[nodiscard]] bool has_abandoned_batch() const noexcept {
     return layout_ && !layout_->is_awaited;
   }
@@ -155,6 +157,7 @@ class conversation {
   [[nodiscard]] bool would_end_transaction(const request& work) const;
   [[nodiscard]] bool controls_transaction() const noexcept;
   [[nodiscard]] std::optional<error> check_pooled(const request& work) const;
+  [[nodiscard]] std::optional<error> check_failed(const request& work);
   void reclaim() noexcept;
   void drop_attachment(bool cancel) noexcept;
   void discard_batch(bool cancel) noexcept;
@@ -195,6 +198,8 @@ class conversation {
   std::shared_ptr<scope> attachment_;
   std::optional<statement> attached_statement_;
   std::vector<owned_setting> settings_;
+  std::size_t path_context_ = 0;  // Of the latest statement that set the search path.
+  bool skips_cache_ = false;      // Its names may mean something else in every lease.
   bool insists_on_reset_ = false;
   bool settings_applied_ = false;
   bool holder_sent_ = false;

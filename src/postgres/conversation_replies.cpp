@@ -133,6 +133,8 @@ void conversation::conclude_request(reply& answer, const layout& sent) {
   }
 
   std::optional<error> failure = verdict(answer, sent);
+  if (failed_early) levels_.note_failure();
+  if (!failure && sent.is_awaited && !facts_.empty()) levels_.note_recovery();
   if (sent.commits && failure) roll_back(*sent.commits, scope::fate::aborted);
   // The server reports success, but a failover could still lose the commit.
   if (!failure && !answer.unconfirmed.empty() && answer.unconfirmed.back() >= sent.statements) {
@@ -151,7 +153,7 @@ std::optional<error> conversation::verdict(reply& answer, const layout& sent) co
   if (answer.failure) {
     const std::size_t count = sent.end - sent.statements;
     const std::size_t index = answer.succeeded - sent.statements;
-    if (count > 1 && answer.succeeded >= sent.statements && index < count) {
+    if (request_ && request_->is_numbered && answer.succeeded >= sent.statements && index < count) {
       answer.failure->statement = index;
     }
     return sql_error(*std::move(answer.failure));

@@ -35,6 +35,13 @@ error sql_error(diagnostics report) {
   return {errc::sql_error, std::move(message), std::move(report)};
 }
 
+error transaction_has_failed() {
+  return sql_error({.sqlstate = "25P02",
+                    .severity = "ERROR",
+                    .message = "an earlier statement of this transaction has failed, timed out or "
+                               "been cancelled: roll back"});
+}
+
 error false_commit() {
   return sql_error({.sqlstate = "25P02",
                     .severity = "ERROR",

@@ -15,6 +15,8 @@ namespace copool::detail {
 // An `errc::sql_error` that reads "message (SQLSTATE 12345)".
 [[nodiscard]] error sql_error(diagnostics report);
 
+// For a statement in a failed transaction.
+[[nodiscard]] error transaction_has_failed();
 // For a COMMIT of a failed transaction.
 [[nodiscard]] error false_commit();
 [[nodiscard]] error unconfirmed_commit();

@@ -29,6 +29,17 @@ std::size_t naming_context(std::span<const owned_setting> settings) noexcept {
   return context;
 }
 
+std::size_t naming_context(const statement& setter) {
+  const std::hash<std::string_view> hash;
+  wire_arguments wire;
+  wire.load(setter.arguments);
+  std::size_t context = hash(setter.text);
+  for (int i = 0; i < wire.count(); ++i)
+    context =
+        (31 * context) + hash({wire.values()[i], static_cast<std::size_t>(wire.lengths()[i])});
+  return context;
+}
+
 void queue_reset(connection& link) {
   // RESET ALL is first, so that the holder's statement_timeout doesn't apply to the rest.
   for (const char* sql :
@@ -75,6 +86,7 @@ void output_fixes::cover(std::span<const owned_setting> settings) noexcept {
     date_style = date_style || name.is("datestyle");
     interval_style = interval_style || name.is("intervalstyle");
     encoding = encoding || name.is("client_encoding");
+    float_digits = float_digits || name.is("extra_float_digits");
   }
 }
 

@@ -2,6 +2,8 @@
 
 #include "postgres/connection.hpp"
 
+#include <copool/sql.hpp>
+
 #include <span>
 #include <string>
 #include <vector>
@@ -15,6 +17,8 @@ struct owned_setting {
 
 // Requests whose settings make the same names mean other tables get different numbers.
 [[nodiscard]] std::size_t naming_context(std::span<const owned_setting> settings) noexcept;
+// The same for a statement that sets the search path.
+[[nodiscard]] std::size_t naming_context(const statement& setter);
 
 // The statements that the pool itself sends, to clean a session and to set it up.
 

@@ -16,7 +16,11 @@ expected<sql_facts> check_statement(const statement& work, request_mode mode) {
   if (work.text.size() > longest_statement) return refusal_of("the statement is longer than 1 GB");
   if (work.text.find('\0') != std::string::npos) return refusal_of("the statement contains a NUL");
   if (const error* bad = work.arguments.failure()) return *bad;
-  if (mode == request_mode::script) return sql_facts{};
+  if (mode == request_mode::script) {
+    // Taking a long script apart would cost more than the cache could save.
+    return sql_facts{.upsets_names =
+                         mentions(work.text, "temp") || mentions(work.text, "search_path")};
+  }
 
   const sql_facts facts = facts_of(work.text);
   if (mode == request_mode::chain && facts.session_use != nullptr) {

@@ -24,6 +24,8 @@ struct request {
   std::optional<std::size_t> commits{};
   // Brings the session up to date for its holder even though there is no statement.
   bool sets_up = false;
+  // An error says which of the statements it is about.
+  bool is_numbered = false;
   // In its mode: what is sent in place of statements. It takes the reply, whatever that is.
   std::shared_ptr<chain> chained{};
 

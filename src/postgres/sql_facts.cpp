@@ -1,8 +1,9 @@
 #include "postgres/sql_facts.hpp"
 
+#include "postgres/string_arguments.hpp"
+
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <functional>
 #include <string>
 #include <utility>
@@ -106,6 +107,11 @@ bool may_be_time_literal(std::string_view token) noexcept {
   return false;
 }
 
+bool may_lack_hint(const trail& seen) noexcept {
+  if (seen[0].is("(")) return takes_any_type(seen[1]);
+  return seen[1].placeholder_number() > 0 && seen[0].is_any({"is", "isnull", "notnull"});
+}
+
 sql_facts examine(std::string_view sql, std::size_t hash) noexcept {
   sql_facts facts{.hash = hash, .kind = classify(sql)};
   sql_scanner scanner{sql};
@@ -119,9 +125,9 @@ sql_facts examine(std::string_view sql, std::size_t hash) noexcept {
   while (const sql_token token = scanner.next()) {
     seen = {token, seen[0], seen[1]};
     const std::string_view text = token.text();
-    std::size_t number = 0;
-    if (text.front() == '$') std::from_chars(text.data() + 1, text.data() + text.size(), number);
-    facts.placeholders = std::max(facts.placeholders, number);
+    facts.placeholders = std::max(facts.placeholders, token.placeholder_number());
+    facts.may_lack_hints = facts.may_lack_hints || may_lack_hint(seen);
+    facts.calls_set_config = facts.calls_set_config || unquoted(token).is("set_config");
     facts.has_several = facts.has_several || (seen[1].is(";") && !token.is(";"));
     facts.has_time_literal = facts.has_time_literal || may_be_time_literal(text);
     const char* use = facts.lasting_use == nullptr ? session_use_at(seen, scanner) : nullptr;
@@ -134,6 +140,8 @@ sql_facts examine(std::string_view sql, std::size_t hash) noexcept {
                                                         !creates_lasting_object(seen, scanner));
     if (use != nullptr && !is_passing) facts.lasting_use = use;
   }
+  facts.upsets_names = judged_temporary;
+  facts.sets_path = (first.is("set") || facts.calls_set_config) && mentions(sql, "search_path");
   return facts;
 }
 

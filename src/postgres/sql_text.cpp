@@ -1,6 +1,7 @@
 #include "postgres/sql_text.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <utility>
 
 namespace copool::detail {
@@ -74,6 +75,13 @@ bool sql_token::is(std::string_view lower) const noexcept {
 
 bool sql_token::is_any(std::initializer_list<std::string_view> lower) const noexcept {
   return std::ranges::any_of(lower, [this](std::string_view each) { return is(each); });
+}
+
+std::size_t sql_token::placeholder_number() const noexcept {
+  std::size_t number = 0;
+  if (text_.starts_with('$'))
+    std::from_chars(text_.data() + 1, text_.data() + text_.size(), number);
+  return number;
 }
 
 void sql_scanner::skip_blanks() noexcept {

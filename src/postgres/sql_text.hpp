@@ -16,6 +16,8 @@ class sql_token {
   // `lower` is in lower case; the token may be in any.
   [[nodiscard]] bool is(std::string_view lower) const noexcept;
   [[nodiscard]] bool is_any(std::initializer_list<std::string_view> lower) const noexcept;
+  // The n of $n, or 0.
+  [[nodiscard]] std::size_t placeholder_number() const noexcept;
   [[nodiscard]] std::string_view text() const noexcept { return text_; }
   explicit operator bool() const noexcept { return !text_.empty(); }
 

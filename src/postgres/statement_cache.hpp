@@ -18,10 +18,11 @@ struct prepared_statement {
   std::string sql;
   std::size_t context;
   std::vector<Oid> types;
-  bool sent = false;     // Its Parse has been sent.
-  bool ready = false;    // And has succeeded.
-  bool binary = false;   // Its columns are known, and can all be read in binary.
-  bool retired = false;  // Out of the cache, but perhaps still on the server.
+  bool sent = false;       // Its Parse has been sent.
+  bool ready = false;      // And has succeeded.
+  bool binary = false;     // Its columns are known, and can all be read in binary.
+  bool is_unsafe = false;  // To reuse, so its text is parsed each time.
+  bool retired = false;    // Out of the cache, but perhaps still on the server.
 };
 
 // The statements prepared on one connection, with the least recently used one giving way. Names

@@ -57,6 +57,11 @@ void transaction_stack::pop_to(std::size_t depth, scope::fate fate) noexcept {
     levels_.pop_back();
   }
   started_ = std::min(started_, depth);
+  if (failed_at_ >= depth) failed_at_.reset();
+}
+
+void transaction_stack::note_failure() noexcept {
+  if (!empty() && !failed_at_) failed_at_ = levels_.size() - 1;
 }
 
 void transaction_stack::excuse(bool excused) noexcept {

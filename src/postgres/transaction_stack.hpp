@@ -22,6 +22,12 @@ class transaction_stack {
   [[nodiscard]] bool is_read_only() const noexcept { return !empty() && options_.read_only; }
   [[nodiscard]] bool has_started(std::size_t depth) const noexcept { return depth < started_; }
 
+  // The server can't be left to remember a failure, since the statement may never have reached it.
+  void note_failure() noexcept;
+  [[nodiscard]] bool has_failed() const noexcept { return failed_at_.has_value(); }
+  // After a rollback to a savepoint of the holder's own SQL.
+  void note_recovery() noexcept { failed_at_.reset(); }
+
   // The options count at depth 0 only.
   [[nodiscard]] std::shared_ptr<scope> push(transaction_options options);
   // Ends the level at `depth` and the deeper ones. Only the first counts as finished by its owner.
@@ -38,6 +44,7 @@ class transaction_stack {
  private:
   std::vector<std::shared_ptr<scope>> levels_;
   std::size_t started_ = 0;
+  std::optional<std::size_t> failed_at_;
   transaction_options options_;
 };
 

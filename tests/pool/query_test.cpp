@@ -212,3 +212,29 @@ POOL_TEST("the tracing hook sees each statement and no argument") {
                                          "db|l|s|VALUES (1), (2)|2|"});
   CHECK(waited > 0ns);
 }
+
+POOL_TEST("a string is text where nothing suggests a type, as a literal is") {
+  start();
+  const std::vector<std::string> names{"x", "y"};
+  CHECK_VALUE(pool->shared("db").read("SELECT jsonb_build_object('k', $1, 'n', $2)", "v", names),
+              R"({"k": "v", "n": ["x", "y"]})");
+  auto conn = co_await pool->acquire("db");
+  auto open = co_await conn.begin();
+  CHECK_VALUE(open.query("SELECT concat($1, format('%s', $2), '$1')", "a", "b"), "ab$1");
+  CHECK_VALUE(open.query("SELECT concat(abs(1 - $1))", "3"), "2");
+  CHECK_VALUE(open.query("SELECT $1 IS NOT NULL", nullptr), false);
+  CHECK_VALUE(open.query("SELECT 1 + $1 IS NULL", "2"), false);
+  const char* filter =
+      "SELECT count(*) FROM generate_series(1, 3) n WHERE ($1 IS NULL OR n = $1) AND n > $2";
+  for (int run = 0; run < 2; ++run) {
+    CHECK_VALUE(open.query(filter, "2", 0), 1);
+    CHECK_VALUE(open.query(filter, std::nullopt, 0), 3);
+  }
+  co_await open.commit();
+}
+
+POOL_TEST("a request's extra_float_digits rounds no result") {
+  start();
+  auto conn = co_await pool->acquire("db", {.settings = {{"extra_float_digits", "0"}}});
+  CHECK_VALUE(conn.query("SELECT 0.1::float8 + 0.2"), 0.1 + 0.2);
+}

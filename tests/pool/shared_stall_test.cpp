@@ -75,3 +75,52 @@ POOL_TEST("a pool can be destroyed at any point of a stalled batch") {
   }
   co_return;
 }
+
+POOL_TEST("a shared statement's deadline holds while it waits to run again") {
+  start_behind_proxy();
+  db->run("SELECT pg_advisory_lock(1)");
+  const copool::shared_base shared = pool->shared("db");
+  co_await shared.read("SELECT 1");
+  auto stalled = spawn(shared.query(copool::sql{wait_for_lock}.timeout(300ms), 1));
+  auto quick = spawn(shared.query("SELECT 1"));
+  UNTIL(db.backends("wait_event = 'advisory'") == 1 || quick.done());
+  auto rival = spawn(pool->acquire("db"));
+  UNTIL(stalled.done() && rival.done());
+  CHECK(stalled->code() == errc::query_timeout);
+  (*rival)->release();
+
+  auto lost = spawn(shared.read(copool::sql{"SELECT pg_sleep(600)"}.timeout(500ms)));
+  UNTIL(db.backends("wait_event = 'PgSleep'") == 1 || lost.done());
+  wire->admit(support::proxy::admission::refuse);
+  db.terminate_backends();
+  UNTIL(lost.done());
+  CHECK(lost->code() == errc::query_timeout);
+}
+
+POOL_TEST("a shared read is retried though it had run for longer than it may queue") {
+  base.size = 2;
+  start();
+  co_await use_at_once(2);
+  db->run("SELECT pg_advisory_lock(1)");
+  const copool::shared_base shared = pool->shared("db", {.timeout = 1s});
+  auto waiting = spawn(shared.read(wait_for_lock, 1));
+  UNTIL(db.backends("wait_event = 'advisory' AND now() - query_start > '1.1s'") == 1);
+  db.terminate_backends();
+  db->run("SELECT pg_advisory_unlock(1)");
+  UNTIL(waiting.done());
+  CHECK(waiting->has_value());
+}
+
+POOL_TEST("closing gives a stalled batch its grace") {
+  start();
+  const copool::shared_base shared = pool->shared("db");
+  co_await shared.query("SELECT 1");
+  UNTIL(stats().in_use == 0);
+  auto slow = spawn(shared.query("SELECT 1 FROM pg_sleep(0.2)"));
+  auto quick = spawn(shared.query("SELECT 1"));
+  // Turns of the loop, unlike a sleep, give the batch no time to stall first.
+  for (int turn = 0; turn < 50; ++turn) co_await asio::post(io, asio::use_awaitable);
+  co_await pool->close(30s);
+  UNTIL(slow.done() && quick.done());
+  CHECK((slow->has_value() && quick->has_value()));
+}

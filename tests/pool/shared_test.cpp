@@ -307,3 +307,25 @@ POOL_TEST("shared statements work from strands and outlast neither their loop no
   CHECK(std::ranges::all_of(jobs,
                             [](shared_job& each) { return each->code() == errc::pool_closed; }));
 }
+
+POOL_TEST("a shared statement's transaction mode is its own, and its defaults hold") {
+  db->run("CREATE TABLE item (id int)");
+  start();
+  const char* mode = "SELECT current_setting('transaction_read_only')";
+  const copool::shared_base shared = pool->shared("db");
+  const copool::shared_base guarded =
+      pool->shared("db", {.settings = {{"transaction_read_only", "on"}}});
+  std::deque<shared_job> jobs;
+  jobs.push_back(spawn(guarded.query(mode)));
+  jobs.push_back(spawn(shared.query(mode)));
+  jobs.push_back(spawn(shared.query("SELECT set_config('transaction_read_only', 'on', true)")));
+  jobs.push_back(spawn(shared.query(mode)));
+  UNTIL(all_done(jobs));
+  std::string modes;
+  for (shared_job& each : jobs) modes += (*each)->value<std::string>() + ' ';
+  CHECK(modes == "on off on off ");
+
+  const copool::shared_base by_default =
+      pool->shared("db", {.settings = {{"default_transaction_read_only", "on"}}});
+  CHECK_FAILS(by_default.query("INSERT INTO item VALUES (1)"), "25006");
+}

@@ -156,3 +156,57 @@ POOL_TEST("a cache smaller than the reset works") {
   for (int round = 0; round < 30; ++round) co_await use_at_once(1);
   CHECK(stats().created == 1);
 }
+
+POOL_TEST("a string is read as its column's present type after a schema change") {
+  start();
+  struct change {
+    std::string from, to, text;
+  };
+  const std::vector<change> changes{{"date", "timestamp", "2024-05-01 12:34:56"},
+                                    {"int", "text", "00501"},
+                                    {"real", "numeric", "1234567.89"}};
+  for (const auto& [from, to, text] : changes) {
+    db->run("CREATE TABLE " + to + "s (value " + from + ")");
+    const std::string insert = "INSERT INTO " + to + "s VALUES ($1)";
+    const std::string find = "SELECT count(*) FROM " + to + "s WHERE value = $1";
+    co_await pool->shared("db").query(insert, text);
+    co_await pool->shared("db").read(find, text);
+    db->run("TRUNCATE " + to + "s; ALTER TABLE " + to + "s ALTER value TYPE " + to);
+    co_await pool->shared("db").query(insert, text);
+    CHECK(db->value<std::string>("TABLE " + to + "s") == text);
+    CHECK_VALUE(pool->shared("db").read(find, text), 1);
+  }
+}
+
+POOL_TEST("a statement with strings stays prepared where no schema change can bend them") {
+  db->run("CREATE TABLE item (id int, name varchar, body jsonb)");
+  start();
+  auto conn = co_await pool->acquire("db");
+  for (const char* kept :
+       {"INSERT INTO item (name) VALUES ($1)", "INSERT INTO item (body) VALUES ($1::jsonb)",
+        "UPDATE item SET id = CAST($1 AS int)", "SELECT FROM item WHERE id = $1"}) {
+    co_await conn.query(kept, "1");
+    co_await conn.query(kept, "2");
+    CHECK_VALUE(executions(conn, kept), 2);
+  }
+}
+
+POOL_TEST("the cache carries nothing over from a holder's own search path or temporary table") {
+  db->run(
+      "CREATE SCHEMA a; CREATE SCHEMA b;"
+      "CREATE TABLE a.item (id int); CREATE TABLE b.item (id text)");
+  start();
+  for (int round = 0; round < 12; ++round) {
+    const std::string schema = round % 2 == 0 ? "a" : "b";
+    auto conn = co_await pool->acquire("db");
+    auto open = co_await conn.begin();
+    if (round < 4) {
+      co_await open.query("SET LOCAL search_path = " + schema);
+    } else if (round < 8) {
+      co_await open.query("SELECT set_config('search_path', $1, true)", schema);
+    } else {
+      co_await open.query("CREATE TEMP TABLE item AS TABLE " + schema + ".item");
+    }
+    CHECK_VALUE(open.commit("SELECT (SELECT id FROM item UNION ALL SELECT '7')"), "7");
+  }
+}

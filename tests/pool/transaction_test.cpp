@@ -249,3 +249,78 @@ POOL_TEST("transact does not repeat a function that has committed") {
   CHECK_FAILS(pool->transact("db", {.retries = 3}, commit_then_fail), "40001");
   CHECK(runs == 1);
 }
+
+POOL_TEST("a transaction fails with a statement that never reached it") {
+  db->run(item_table);
+  start_behind_proxy();
+  auto conn = co_await pool->acquire("db", {.role = "no_such_role"});
+  auto open = co_await conn.begin();
+  CHECK_FAILS(open.query(add_item, 1), errc::sql_error);
+  CHECK_FAILS(open.commit(), "25P02");
+  conn.release();
+
+  // The deadline passes while the lease's dead connection is being replaced.
+  conn = co_await pool->acquire("db");
+  open = co_await conn.begin();
+  wire->delay_replies(50ms);
+  db.terminate_backends();
+  UNTIL(wire->connections_open() == 0);
+  CHECK_FAILS(conn.query(copool::sql{add_item}.timeout(5ms), 2), errc::query_timeout);
+  wire->delay_replies(0ms);
+  CHECK_FAILS(open.query(add_item, 3), "25P02");
+  CHECK_FAILS(open.commit(), "25P02");
+  CHECK(count("item") == 0);
+  CHECK_VALUE(conn.query("SELECT 1"), 1);
+}
+
+POOL_TEST("a transaction fails with a statement that timed out behind the last holder's reset") {
+  db->run(item_table);
+  start();
+  auto conn = co_await pool->acquire("db");
+  co_await conn.query("CREATE TEMP TABLE scratch ()");
+  const auto schema =
+      co_await value_of<std::string>(conn.query("SELECT pg_my_temp_schema()::regnamespace::text"));
+  support::observer rival{db.conninfo()};
+  rival.run("BEGIN; LOCK " + schema + ".scratch");
+  conn.release();
+
+  conn = co_await pool->acquire("db");
+  auto open = co_await conn.begin();
+  UNTIL(db.backends("wait_event_type = 'Lock'") == 1);
+  const auto blocked_at = db->value<std::string>("SELECT now()::text");
+  CHECK_FAILS(open.query(copool::sql{add_item}.timeout(20ms), 1), errc::query_timeout);
+  // The cancel hit the reset, which is then sent again.
+  UNTIL(db.backends("wait_event_type = 'Lock' AND xact_start < '" + blocked_at + "'") == 0);
+  rival.run("COMMIT");
+  CHECK_FAILS(open.commit(add_item, 2), "25P02");
+  CHECK(count("item") == 0);
+}
+
+POOL_TEST("a transaction that timed out goes on after a rollback to either kind of savepoint") {
+  db->run(item_table);
+  start();
+  auto conn = co_await pool->acquire("db");
+  auto open = co_await conn.begin();
+  co_await open.query(add_item, 1);
+  auto inner = co_await open.savepoint();
+  CHECK_FAILS(inner.query(copool::sql{"SELECT pg_sleep(600)"}.timeout(20ms)), errc::query_timeout);
+  CHECK_FAILS(inner.query(add_item, 2), "25P02");
+  co_await inner.rollback();
+  co_await open.query("SAVEPOINT mine");
+  CHECK_FAILS(open.query(copool::sql{"SELECT pg_sleep(600)"}.timeout(20ms)), errc::query_timeout);
+  co_await open.query("ROLLBACK TO mine");
+  co_await open.commit(add_item, 3);
+  CHECK_VALUE(conn.query(item_list), "1,3");
+}
+
+POOL_TEST("a deadline on a COMMIT in SQL is outcome_unknown, and a lone statement has its index") {
+  start_behind_proxy();
+  auto conn = co_await pool->acquire("db");
+  const copool::error failure =
+      co_await failure_of(conn.run(copool::pipeline{}.add("SELECT 1 / 0")));
+  CHECK(failure.server().statement == 0U);
+  co_await conn.query("BEGIN");
+  wire->swallow_open();
+  CHECK_FAILS(conn.query(copool::sql{"COMMIT"}.timeout(10ms)), errc::outcome_unknown);
+  wire->cut_open();
+}

@@ -268,6 +268,8 @@ void batcher::start_ticking() {
 
 void batcher::expire(const error& why, instant now) {
   for (const pending_call& each : queue_.take_expired(now)) {
+    if (why.code() == errc::acquire_timeout && each->run_deadline <= now)
+      each->answer_later(past_deadline());
     if (why.code() == errc::acquire_timeout && !each->is_settled())
       each->origin.note_timeout(each->label());
     each->answer_later(why);

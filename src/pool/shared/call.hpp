@@ -27,19 +27,17 @@ class call {
   // An answer that sends the caller to a lease of its own.
   static constexpr std::nullopt_t run_alone = std::nullopt;
 
-  call(statement&& to_run, bool only_reads, const sql_facts& facts, plain_request from,
+  call(statement&& to_run, bool only_reads, const sql_facts& shown, plain_request from,
        std::shared_ptr<const acquire_request> with) noexcept
       : work{std::move(to_run)},
         read_only{only_reads},
-        may_write{!only_reads && !facts.is_select},
-        hash{facts.hash},
+        facts{shown},
         origin{from},
         options{std::move(with)} {}
 
   statement work;
   const bool read_only;
-  const bool may_write;  // As far as its text shows.
-  const std::size_t hash;
+  const sql_facts facts;
   const plain_request origin;
   const std::shared_ptr<const acquire_request> options;  // May be null.
 
@@ -54,6 +52,8 @@ class call {
       kept_pool;  // Once it is to run alone, for the caller to come back to.
 
   [[nodiscard]] base& target() const noexcept { return origin.set().owner(); }
+  // As far as its text shows.
+  [[nodiscard]] bool may_write() const noexcept { return !read_only && !facts.is_select; }
   // Empty: its caller's place.
   [[nodiscard]] std::string_view label() const noexcept {
     return options ? options->label() : std::string_view{};

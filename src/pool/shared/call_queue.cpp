@@ -14,7 +14,7 @@ std::deque<pending_call> call_queue::take(const pace& learnt) {
   std::deque<pending_call> queries;
   std::deque<pending_call> reads;
   for (pace::load batch; !learnt.is_full(batch) && !empty(); calls_.pop_front()) {
-    batch.add(calls_.front()->may_write);
+    batch.add(calls_.front()->may_write());
     (calls_.front()->read_only ? reads : queries).push_back(std::move(calls_.front()));
   }
   if (queries.empty()) return reads;

@@ -37,11 +37,15 @@ void flight::prepare_batch(instant now) {
   stop_at_ = never;
   for (const pending_call& each : calls_) {
     if (pace_.is_full(load_)) break;
-    load_.add(each->may_write);
+    load_.add(each->may_write());
     const std::chrono::milliseconds timeout = each->run_timeout();
     if (timeout != 0ms) each->run_deadline = std::min(each->run_deadline, now + bounded(timeout));
+    each->queue_deadline = std::min(each->queue_deadline, each->run_deadline);
     stop_at_ = std::min(stop_at_, each->run_deadline);
-    chain_->add({.work = &each->work, .settings = each->settings(), .read_only = each->read_only});
+    chain_->add({.work = &each->work,
+                 .facts = &each->facts,
+                 .settings = each->settings(),
+                 .read_only = each->read_only});
   }
   if (calls_.size() + set_aside_.size() > 1) {
     const duration round_trip = access_.target->talk.link().round_trip;
@@ -68,7 +72,7 @@ net::awaitable<bool> flight::fly() {
     if (ended) {
       const duration time = ended_at_ - sent_at_ - mine.talk().link().round_trip;
       pace_.note_batch(load_, time);
-      if (chain_->size() == 1 && usable) pace_.note_run(calls_.front()->hash, time);
+      if (chain_->size() == 1 && usable) pace_.note_run(calls_.front()->facts.hash, time);
       sort_out();
     } else {
       // Any other failure comes before the statements were sent, or shows that they never ran.
@@ -90,6 +94,11 @@ task<progress> flight::await_reply(turn& mine) {
     in_flight_ = nullptr;
     if (ended.code() != errc::query_timeout || !mine.is_inside()) co_return ended;
 
+    // A closed base would have no lease for the cancelled statement to run on again.
+    if (access_.target->lends.is_closed() && is_wanted() && precise_now() < first_deadline()) {
+      stop_at_ = first_deadline();
+      continue;
+    }
     const expected<void> stopped = co_await stop_batch(mine);
     if (!stopped) co_return stopped.error();
     stop_at_ = precise_now() + first_stall;  // In case it stopped the clean-up, and is sent again.
@@ -105,11 +114,18 @@ task<void> flight::stop_batch(turn& mine) {
     expected<void> back = co_await mine.wait_at_gate();
     if (back.code() != errc::query_timeout) co_return back;
     time_out_overdue(precise_now());
-    limit = never;
-    for (const pending_call& each : calls_) {
-      if (!each->is_settled()) limit = std::min(limit, each->run_deadline);
+    limit = first_deadline();
+  }
+}
+
+instant flight::first_deadline() const noexcept {
+  instant first = never;
+  for (const auto* calls : {&calls_, &set_aside_}) {
+    for (const pending_call& each : *calls) {
+      if (!each->is_settled()) first = std::min(first, each->run_deadline);
     }
   }
+  return first;
 }
 
 bool flight::is_wanted() const noexcept {
@@ -122,12 +138,14 @@ void flight::stop_if_unwanted() noexcept {
 }
 
 void flight::time_out_overdue(instant now) {
-  for (const pending_call& each : calls_) {
-    if (each->run_deadline > now || each->is_settled()) continue;
-    const expected<result> late = past_deadline();
-    ended_at_ = now;
-    record(*each, late);
-    each->answer_later(late.error());
+  for (const auto* calls : {&calls_, &set_aside_}) {
+    for (const pending_call& each : *calls) {
+      if (each->run_deadline > now || each->is_settled()) continue;
+      const expected<result> late = past_deadline();
+      ended_at_ = now;
+      record(*each, late);
+      each->answer_later(late.error());
+    }
   }
 }
 
@@ -194,7 +212,7 @@ void flight::sort_out() {
 void flight::sort_out_failure(const diagnostics& report) {
   call& failed = *calls_.front();
   if (was_stopped_ && report.sqlstate == "57014") {
-    const std::size_t text = failed.hash;
+    const std::size_t text = failed.facts.hash;
     if (failed.run_deadline <= precise_now()) {
       answer_first(past_deadline());
     } else {
@@ -227,7 +245,7 @@ void flight::note_stall(std::size_t text) {
   // They go ahead of those that were seen to stall.
   std::deque<pending_call> untried;
   for (pending_call& each : std::exchange(calls_, {})) {
-    const bool goes_alone = stalls_ == most_stalls || (is_repeat && each->hash == text);
+    const bool goes_alone = stalls_ == most_stalls || (is_repeat && each->facts.hash == text);
     (goes_alone ? untried : calls_).push_back(std::move(each));
   }
   std::ranges::move(untried | std::views::reverse, std::front_inserter(set_aside_));
@@ -242,6 +260,8 @@ void flight::sort_out_loss(const diagnostics& cause, std::size_t unanswered, boo
     } else if (++first.attempts == most_attempts) {
       answer_first(lost_connection(cause, false));
     } else {
+      if (was_sent)
+        first.queue_deadline = std::min(ended_at_ + first.queue_timeout(), first.run_deadline);
       again.push_back(std::move(calls_.front()));
       calls_.pop_front();
     }

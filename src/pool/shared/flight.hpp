@@ -41,6 +41,7 @@ class flight {
  private:
   void prepare_batch(instant now);
   task<progress> await_reply(turn& mine);
+  [[nodiscard]] instant first_deadline() const noexcept;
   void time_out_overdue(instant now);
   task<void> stop_batch(turn& mine);
   [[nodiscard]] bool is_wanted() const noexcept;

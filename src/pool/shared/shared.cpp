@@ -13,6 +13,7 @@
 #include <copool/detail/transact.hpp>
 #include <copool/lease.hpp>
 
+#include <algorithm>
 #include <utility>
 
 namespace copool::detail {
@@ -39,10 +40,15 @@ task<lease> acquire_alone(const call& alone) {
   base& target = alone.target();
   const counted_in waiting{target.shared_pace.waiting_alone};
   if (waiting.ahead >= target.terms.max_shared_queue.get()) co_return queue_full(target);
-  acquire_request request = alone.options
-                                ? alone.options->redirected(target.pooled, alone.queue_timeout())
-                                : acquire_request{alone.origin};
-  co_return co_await acquire<nothrow>(std::move(request));
+  const duration timeout =
+      std::clamp(alone.run_deadline - precise_now(), duration::zero(), alone.queue_timeout());
+  const acquire_request plain{alone.origin};
+  acquire_request request =
+      (alone.options ? *alone.options : plain).redirected(target.pooled, timeout);
+  expected<lease> conn = co_await acquire<nothrow>(std::move(request));
+  if (conn.code() == errc::acquire_timeout && timeout < alone.queue_timeout())
+    co_return past_deadline();
+  co_return conn;
 }
 
 task<result> run_alone(std::shared_ptr<call> alone) {
@@ -56,7 +62,7 @@ task<result> run_alone(std::shared_ptr<call> alone) {
     talk.insist_on_reset();
     const instant network_done = precise_now() + talk.link().round_trip;
     expected<result> rows = co_await run_on(*conn, *alone);
-    target.shared_pace.note_run(alone->hash, precise_now() - network_done);
+    target.shared_pace.note_run(alone->facts.hash, precise_now() - network_done);
     if (rows.code() != errc::connection_lost || attempt == most_attempts) co_return rows;
   }
 }
@@ -79,28 +85,35 @@ operation<Form, result> start_batched(std::shared_ptr<call> added) {
   return pending;
 }
 
-template <form Form>
-operation<Form, result> start_call(std::shared_ptr<call> made, const sql_facts& facts) {
-  base& target = made->target();
+// Whether they have their effect, and no other, when made inside a statement's transaction.
+bool can_be_local(std::span<const owned_setting> settings) noexcept {
   output_fixes disturbed;
-  disturbed.cover(made->settings());
-  const bool is_batched = facts.kind == statement_kind::plannable && !disturbed.any() &&
-                          !target.shared_pace.is_slow(facts.hash) &&
-                          !target.pooled.lends().is_closed();
+  disturbed.cover(settings);
+  return !disturbed.any() && std::ranges::none_of(settings, [](const owned_setting& each) {
+    return mentions(each.name, "default_transaction_");
+  });
+}
+
+template <form Form>
+operation<Form, result> start_call(std::shared_ptr<call> made) {
+  base& target = made->target();
+  const bool is_batched =
+      made->facts.kind == statement_kind::plannable && can_be_local(made->settings()) &&
+      !target.shared_pace.is_slow(made->facts.hash) && !target.pooled.lends().is_closed();
   if (!is_batched) return deliver<Form>(run_alone(std::move(made)));
   return start_batched<Form>(std::move(made));
 }
 
-task<result> read_by_way_of_replica(std::shared_ptr<call> first, sql_facts facts, base& primary) {
+task<result> read_by_way_of_replica(std::shared_ptr<call> first, base& primary) {
   base& replica = first->target();
   const std::shared_ptr<pool_state> kept = replica.pool.shared_from_this();
   const counted_in under_way{replica.as_replica.shared_reads};
-  expected<result> rows = co_await start_call<nothrow>(first, facts);
+  expected<result> rows = co_await start_call<nothrow>(first);
   if (rows || !falls_back(replica, rows.error())) co_return rows;
   auto second =
-      std::make_shared<call>(statement{first->work}, true, facts,
+      std::make_shared<call>(statement{first->work}, true, first->facts,
                              plain_request{&primary.pooled, first->origin.caller}, first->options);
-  co_return co_await start_call<nothrow>(std::move(second), facts);
+  co_return co_await start_call<nothrow>(std::move(second));
 }
 
 }  // namespace
@@ -119,8 +132,8 @@ Operation shared_base::start(detail::statement&& work, bool read_only) const {
   detail::base* replica = accepts_replica ? detail::choose_replica(*base_) : nullptr;
   const detail::plain_request origin{&(replica != nullptr ? replica : base_)->pooled, caller_};
   auto made = std::make_shared<detail::call>(std::move(work), read_only, *facts, origin, options_);
-  if (replica == nullptr) return detail::start_call<Form>(std::move(made), *facts);
-  return detail::deliver<Form>(detail::read_by_way_of_replica(std::move(made), *facts, *base_));
+  if (replica == nullptr) return detail::start_call<Form>(std::move(made));
+  return detail::deliver<Form>(detail::read_by_way_of_replica(std::move(made), *base_));
 }
 
 template operation<throwing, result> shared_base::start<throwing>(detail::statement&&, bool) const;

@@ -14,12 +14,14 @@ namespace {
 
 constexpr std::size_t max_arguments = 65'535;
 constexpr std::int32_t null_length = -1;
+constexpr Oid text_array = 1009;
 
 /// Each argument is stored as this, then its bytes, then the NUL that libpq wants after text.
 struct [[gnu::packed]] prefix {
   detail::oid type;
   std::int32_t length;
   detail::format format;
+  bool is_array;
 };
 
 }  // namespace
@@ -72,7 +74,8 @@ void params::encode(const detail::argument_codec& codec, const void* value) {
   const bool present = codec.write(bytes_, value);
   const auto length = static_cast<std::int32_t>(bytes_.size() - start - sizeof(prefix));
   bytes_.append({zeros.data(), 1});
-  const prefix head{codec.sent_type, present ? length : null_length, codec.sent_format};
+  const prefix head{codec.sent_type, present ? length : null_length, codec.sent_format,
+                    codec.is_array};
   std::memcpy(bytes_.data() + start, &head, sizeof head);
 }
 
@@ -103,6 +106,7 @@ void detail::wire_arguments::load(const params& arguments) {
   values_.resize(count);
   lengths_.resize(count);
   formats_.resize(count);
+  text_types_.resize(count);
   const char* next = arguments.bytes_.view().data();
   for (std::size_t i = 0; i < count; ++i) {
     prefix head{};
@@ -113,8 +117,18 @@ void detail::wire_arguments::load(const params& arguments) {
     values_[i] = present ? next : nullptr;
     lengths_[i] = present ? head.length : 0;
     formats_[i] = static_cast<int>(head.format);
+    text_types_[i] = head.is_array ? text_array : static_cast<Oid>(oid::text);
     next += lengths_[i] + 1;
   }
+}
+
+std::size_t detail::wire_arguments::add_text_twin(std::size_t index) {
+  if (types_.size() == max_arguments) return index + 1;
+  types_.push_back(text_types_[index]);
+  values_.push_back(values_[index]);
+  lengths_.push_back(lengths_[index]);
+  formats_.push_back(formats_[index]);
+  return types_.size();
 }
 
 }  // namespace copool
