@@ -37,6 +37,15 @@ inline std::shared_ptr<net::cancellation_signal> relay_cancellation(
   return stop;
 }
 
+/// A handler that takes an `expected` alone has no other way to hear of an exception.
+inline error error_for_handler(const std::exception_ptr& thrown) {
+  try {
+    return error_in(thrown);
+  } catch (...) {
+    return error::caused_by(thrown);
+  }
+}
+
 /// An empty executor stands for the handler's own.
 struct start_for_handler {
   template <class Handler, class T>
@@ -52,7 +61,7 @@ struct start_for_handler {
     auto finish = [stop, inner = std::move(handler)](const std::exception_ptr& thrown,
                                                      auto... value) mutable {
       if constexpr (is_expected<T>) {
-        std::move(inner)((thrown ? T{error_in(thrown)} : std::move(value))...);
+        std::move(inner)((thrown ? T{error_for_handler(thrown)} : std::move(value))...);
       } else {
         std::move(inner)(std::exception_ptr{thrown}, std::move(value)...);
       }
@@ -67,8 +76,9 @@ struct start_for_handler {
 
 /// Runs any of copool's operations on `executor`, for an Asio completion token: a callback,
 /// `use_future`, `deferred` and so on. It completes with `(std::exception_ptr, value)`, or with the
-/// `expected` alone if the operation is in the `nothrow` form. Terminal cancellation stops it.
-/// The pool must outlive an operation of its own that is run this way.
+/// `expected` alone if the operation is in the `nothrow` form, where an exception from your own
+/// code becomes an `errc::user_exception`. Terminal cancellation stops it. The pool must outlive an
+/// operation of its own that is run this way.
 template <class T, class Token>
 auto async(net::any_io_executor executor, net::awaitable<T> work, Token&& token) {
   return net::async_initiate<Token, typename detail::completion_of<T>::type>(

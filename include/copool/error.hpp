@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <exception>
 #include <memory>
 #include <optional>
 #include <string>
@@ -26,6 +27,7 @@ enum class errc {
   busy,                 ///< Another operation, stream or COPY is using the connection.
   query_timeout,        ///< A statement passed its deadline and is being cancelled.
   queue_full,           ///< `max_shared_queue` statements are waiting already.
+  user_exception,       ///< Your code threw under `async`, in the `nothrow` form: see `cause()`.
 };
 
 const std::error_category& error_category() noexcept;
@@ -57,11 +59,15 @@ struct diagnostics {
 class error : public std::system_error {
  public:
   error(std::error_code code, std::string message, diagnostics server = {});
+  /// An `errc::user_exception` with the text of `thrown`, which must not be null.
+  [[nodiscard]] static error caused_by(const std::exception_ptr& thrown);
 
   [[nodiscard]] const char* what() const noexcept override;
   /// The server's five-character code, or empty if the server didn't cause this error.
   [[nodiscard]] const std::string& sqlstate() const noexcept { return server().sqlstate; }
   [[nodiscard]] const diagnostics& server() const noexcept;
+  /// The exception behind an `errc::user_exception`. Null for any other error.
+  [[nodiscard]] std::exception_ptr cause() const noexcept;
 
  private:
   struct report;

@@ -41,10 +41,22 @@ class category final : public std::error_category {
         return "statement timed out";
       case errc::queue_full:
         return "too many shared statements are waiting";
+      case errc::user_exception:
+        return "the caller's code threw an exception";
     }
     return "unknown error";
   }
 };
+
+std::string text_of_exception(const std::exception_ptr& thrown) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const std::exception& failure) {
+    return failure.what();
+  } catch (...) {
+    return "an exception that is no std::exception";
+  }
+}
 
 }  // namespace
 
@@ -56,14 +68,23 @@ const std::error_category& error_category() noexcept {
 struct error::report {
   std::string message;
   diagnostics server;
+  std::exception_ptr cause{};
 };
 
 error::error(std::error_code code, std::string message, diagnostics server)
     : std::system_error{code},
       report_{std::make_shared<const report>(report{std::move(message), std::move(server)})} {}
 
+error error::caused_by(const std::exception_ptr& thrown) {
+  error wrapper{errc::user_exception, {}};
+  wrapper.report_ = std::make_shared<const report>(report{text_of_exception(thrown), {}, thrown});
+  return wrapper;
+}
+
 const char* error::what() const noexcept { return report_->message.c_str(); }
 
 const diagnostics& error::server() const noexcept { return report_->server; }
+
+std::exception_ptr error::cause() const noexcept { return report_->cause; }
 
 }  // namespace copool
