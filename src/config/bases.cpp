@@ -33,11 +33,24 @@ std::string read_conninfo(const file_entry& entry, missing_secret missing) {
 
 replica_config read_replica(std::string_view name, const file_section& keys,
                             missing_secret missing) {
-  keys.refuse_keys_but({"conninfo", "budget"});
+  keys.refuse_keys_but({"conninfo", "budget", "new"});
   replica_config replica{.name = std::string{name}};
   if (const auto entry = keys.find("conninfo")) replica.conninfo = read_conninfo(*entry, missing);
   if (const auto entry = keys.find("budget")) replica.budget = read_string(*entry);
   return replica;
+}
+
+void read_settings(const file_section& table, std::map<std::string, std::string>& settings) {
+  std::map<std::string, std::string_view> written;
+  for (const std::string_view key : table.keys()) {
+    const file_entry entry = *table.find(key);
+    const auto [first, is_first] = written.emplace(in_lower_case(key), key);
+    if (!is_first) {
+      entry.refuse("is the same setting as " + toml_string(first->second) + " on line " +
+                   std::to_string(table.find(first->second)->node->source().begin.line));
+    }
+    settings[first->first] = read_server_setting(entry);
+  }
 }
 
 }  // namespace
@@ -53,7 +66,7 @@ const spellings& default_keys() {
 
 base_config read_base(std::string_view name, const file_section& keys, missing_secret missing) {
   spellings valid = default_keys();
-  valid.insert(valid.end(), {"conninfo", "replicas"});
+  valid.insert(valid.end(), {"conninfo", "replicas", "new"});
   keys.refuse_keys_but(valid);
 
   base_config base{.name = std::string{name}};
@@ -69,10 +82,7 @@ base_config read_base(std::string_view name, const file_section& keys, missing_s
       base.password = [secret = std::move(password)] { return secret; };
     }
   }
-  const file_section settings = keys["settings"];
-  for (const std::string_view setting : settings.keys()) {
-    base.settings.emplace(setting, read_server_setting(*settings.find(setting)));
-  }
+  for (const file_section& layer : keys["settings"].layers()) read_settings(layer, base.settings);
   const file_section replicas = keys["replicas"];
   for (const std::string_view replica : replicas.keys()) {
     base.replicas.push_back(read_replica(replica, replicas[replica], missing));

@@ -6,7 +6,7 @@
 
 namespace copool::detail {
 
-// The keys that [defaults] may have. A base has "conninfo" and "replicas" too.
+// The keys that [defaults] may have. A base has "conninfo", "replicas" and "new" too.
 [[nodiscard]] const spellings& default_keys();
 
 // Reads the keys that are there, and requires none.

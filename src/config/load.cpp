@@ -1,6 +1,7 @@
 #include "config/bases.hpp"
 #include "config/document.hpp"
 #include "config/fields.hpp"
+#include "config/passwords.hpp"
 #include "config/times.hpp"
 #include "config/validation.hpp"
 #include "config/values.hpp"
@@ -66,32 +67,55 @@ void check_layer(const file_section& layer, spellings valid, budget_names& used)
     used.insert(base.budget);
     for (const replica_config& replica : base.replicas) used.insert(replica.budget);
   };
-  refuse_misplaced(layer["defaults"], {"conninfo", "replicas"}, "in a base");
+  refuse_misplaced(layer["defaults"], {"conninfo", "replicas", "new"}, "in a base");
   check_base(layer["defaults"]);
   const file_section bases = layer["bases"];
   for (const std::string_view name : bases.keys()) check_base(bases[name]);
 }
 
+void refuse_marks_of_addition(const file_section& named) {
+  for (const std::string_view name : named.keys()) {
+    refuse_misplaced(named[name], {"new"}, "in a base or a replica that an environment adds");
+    refuse_marks_of_addition(named[name]["replicas"]);
+  }
+}
+
+// No rule tells "epr" beside "erp" from "tenant2" beside "tenant1", so the file has to say.
+void check_added_names(const file_section& known, const file_section& added,
+                       const std::string& kind) {
+  for (const std::string_view name : added.keys()) {
+    const file_section keys = added[name];
+    const auto mark = keys.find("new");
+    const bool is_marked = mark && read_flag(*mark);
+    if (known.find(name)) {
+      if (is_marked) mark->refuse("the " + kind + " is there without this environment too");
+    } else if (!is_marked && !known.keys().empty()) {
+      keys.header().refuse("overrides no " + kind + suggestion(name, known.keys()) +
+                           "; to add one, write new = true");
+    } else if (!keys.find("conninfo")) {
+      keys.header().refuse("has no \"conninfo\"");
+    }
+    check_added_names(known[name]["replicas"], keys["replicas"], "replica");
+  }
+}
+
 // An override under a mistyped name must not pass for something new.
 void check_additions(const file_section& top, const file_section& environment,
                      const budget_names& used) {
-  const auto check = [&](const char* group, const char* why, const auto& is_meant) {
-    const file_section known = top[group];
-    const file_section added = environment[group];
-    for (const std::string_view name : added.keys()) {
-      if (known.find(name) || is_meant(name)) continue;
-      added.find(name)->refuse(why + suggestion(name, known.keys()));
-    }
-  };
-  check("bases", "has no \"conninfo\" and overrides no base",
-        [&](std::string_view name) { return environment["bases"][name].find("conninfo"); });
-  check("budgets", "is used by no base and overrides no budget",
-        [&](std::string_view name) { return used.contains(name); });
+  check_added_names(top["bases"], environment["bases"], "base");
+  const file_section known = top["budgets"];
+  const file_section added = environment["budgets"];
+  for (const std::string_view name : added.keys()) {
+    if (known.find(name) || used.contains(name)) continue;
+    added.find(name)->refuse("is used by no base and overrides no budget" +
+                             suggestion(name, known.keys()));
+  }
 }
 
 void check_every_layer(const file_section& top) {
   budget_names used;
   check_layer(top, {"version", "environments"}, used);
+  refuse_marks_of_addition(top["bases"]);
   const file_section environments = top["environments"];
   for (const std::string_view name : environments.keys()) {
     check_layer(environments[name], {}, used);
@@ -135,6 +159,9 @@ pool_config read_pool(const file_section& top, missing_secret missing) {
   // Reloading a file that an editor has just emptied would remove every base.
   if (config.bases.empty()) top.header().refuse("there is no base; add one as [bases.NAME]");
   places.validate(config);
+  for (base_config& base : config.bases) {
+    keep_own_passwords(base, defaults.overridden_by(bases[base.name]));
+  }
   return config;
 }
 

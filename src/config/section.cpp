@@ -87,6 +87,8 @@ spellings file_section::keys() const {
   return {all.begin(), all.end()};
 }
 
+std::vector<file_section> file_section::layers() const { return {layers_.begin(), layers_.end()}; }
+
 void file_section::refuse_keys_but(const spellings& valid) const {
   for (const std::string_view key : keys()) {
     if (std::ranges::find(valid, key) == valid.end()) {

@@ -38,6 +38,8 @@ class file_section {
   // The tables under this key. It is empty if there are none.
   [[nodiscard]] file_section operator[](std::string_view key) const;
   [[nodiscard]] spellings keys() const;
+  // Each table as a section of its own. Later ones override earlier ones.
+  [[nodiscard]] std::vector<file_section> layers() const;
   // The last table. The section must not be empty.
   [[nodiscard]] const file_entry& header() const { return layers_.back(); }
 

@@ -9,13 +9,7 @@ namespace copool::detail {
 namespace {
 
 // Short enough to compare quickly, and in one case.
-std::string comparable(std::string_view word) {
-  std::string plain{word.substr(0, 64)};
-  for (char& each : plain) {
-    if (each >= 'A' && each <= 'Z') each = static_cast<char>(each - 'A' + 'a');
-  }
-  return plain;
-}
+std::string comparable(std::string_view word) { return in_lower_case(word.substr(0, 64)); }
 
 std::size_t edits_between(std::string_view from, std::string_view to) {
   std::vector<std::size_t> row(to.size() + 1);
@@ -31,6 +25,14 @@ std::size_t edits_between(std::string_view from, std::string_view to) {
 }
 
 }  // namespace
+
+std::string in_lower_case(std::string_view word) {
+  std::string plain{word};
+  for (char& each : plain) {
+    if (each >= 'A' && each <= 'Z') each = static_cast<char>(each - 'A' + 'a');
+  }
+  return plain;
+}
 
 std::string_view nearest(std::string_view written, const spellings& valid) {
   const std::string wrong = comparable(written);

@@ -106,7 +106,7 @@ TEST_CASE("a base overrides the defaults, and an environment overrides each") {
     sweep_interval = "1s"
     defaults = { max_overflow = 2, max_dedicated = 2, max_shared_queue = 2 }
     bases.db = { max_shared_queue = 4, settings = { a = "four" } }
-    bases.extra.conninfo = ""
+    bases.extra = { new = true, conninfo = "" }
   )";
   const auto counts = [](const copool::base_config& base) {
     return std::vector{base.size, base.max_overflow, base.max_dedicated, base.max_shared_queue};
@@ -123,6 +123,58 @@ TEST_CASE("a base overrides the defaults, and an environment overrides each") {
   CHECK(live.bases[0].settings ==
         std::map<std::string, std::string>{{"a", "four"}, {"b", "1.5"}, {"c", "on"}});
   CHECK(refusal(text, "life") == R"(: unknown environment "life"; the nearest is "live")");
+}
+
+TEST_CASE("an environment adds what it marks as new, or what can't be a misspelling") {
+  const std::string text = R"(
+    bases.tenant1 = { conninfo = "", replicas.east.conninfo = "port=1" }
+    [environments.live.bases]
+    tenant1.replicas.west = { new = true, conninfo = "port=2" }
+    tenant2 = { new = true, conninfo = "", replicas.east.conninfo = "port=1" })";
+  const copool::pool_config live = loaded(text, "live");
+  CHECK(live.bases.at(0).replicas.size() == 2);
+  CHECK(live.bases.at(1).replicas.size() == 1);
+  CHECK(loaded("environments.live.bases.db.conninfo = ''", "live").bases.size() == 1);
+}
+
+POOL_TEST("a setting overrides the same setting in another case") {
+  pool.emplace(loaded("[defaults]\nsettings.timezone = 'Asia/Tokyo'\n[bases.db]\nconninfo = '" +
+                      db.conninfo() + "'\nsettings.TimeZone = 'Europe/Warsaw'"));
+  CHECK_VALUE(pool->shared("db").read("SELECT current_setting('timezone')"), "Europe/Warsaw");
+}
+
+POOL_TEST("the most specific password is used, be it a key or part of a conninfo") {
+  db->run("ALTER ROLE " + db.name() + R"( PASSWORD 'it''s a \')");
+  const std::string right = R"(password = "it's a \\")"
+                            "\n";
+  const std::string wrong = "password = 'wrong'\n";
+  const auto address = [&](const std::string& password) {
+    return "conninfo = \"" + db.conninfo_as_role() + " password=" + password + "\"\n";
+  };
+  const std::string with_right = address(R"('it\\'s a \\\\')");
+  const std::string with_wrong = address("wrong");
+  const std::string with_none = address("''");
+  const std::string own = "[bases.db]\n";
+  const std::string replica = "[bases.db.replicas.east]\n";
+  const std::string live = "[environments.live.bases.db]\n";
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"db", "[defaults]\n" + wrong + own + with_right + live},
+      {"db", "[environments.live.defaults]\n" + wrong + own + with_right},
+      {"db", own + with_wrong + wrong + live + with_right},
+      {"db", own + with_wrong + right + live},
+      {"db", own + with_wrong + live + right},
+      {"db", "[defaults]\n" + right + own + with_none + replica + with_wrong + live},
+      {"db/east", "[defaults]\n" + wrong + own + with_none + replica + with_right + live},
+      {"db/east", own + with_none + wrong + replica + with_right + live},
+      {"db/east", "[defaults]\n" + right + own + with_wrong + replica + with_none + live}};
+  for (const auto& each : cases) {
+    INFO(each.second);
+    const copool::pool_config read = loaded(each.second, "live");
+    CHECK_THAT(copool::describe(read), !Contains("wrong") && !Contains("s a "));
+    pool.emplace(read);
+    const auto conn = co_await pool->acquire<copool::nothrow>(each.first, {.timeout = 30s});
+    CHECK(conn.has_value());
+  }
 }
 
 TEST_CASE("a time is the sum of its parts") {
@@ -192,6 +244,18 @@ TEST_CASE("a mistake gives its line and the nearest valid spelling") {
       {"[environments.live.defaults]\nping_after = 1", ":4: environments.live.defaults.ping_after"},
       {"[environments.live.bases.bd]", R"(overrides no base; the nearest is "db")"},
       {"[environments.live.budgets.main]\nconnections = 9", "overrides no budget"},
+      {"[environments.live.bases.bd]\nconninfo = ''",
+       R"(:3: environments.live.bases.bd: overrides no base; the nearest is "db"; to add one, write new = true)"},
+      {"replicas.east.conninfo = 'port=1'\n[environments.live.bases.db.replicas.eats]\nconninfo = "
+       "'port=2'",
+       R"(:4: environments.live.bases.db.replicas.eats: overrides no replica; the nearest is "east")"},
+      {"[environments.live.bases.more]\nnew = true",
+       R"(:3: environments.live.bases.more: has no "conninfo")"},
+      {"[environments.live.bases.db]\nnew = true",
+       ":4: environments.live.bases.db.new: the base is there"},
+      {"new = true", ":3: bases.db.new: belongs in a base or a replica that an environment adds"},
+      {"settings.TimeZone = 'UTC'\nsettings.timezone = 'UTC'",
+       R"(:4: bases.db.settings.timezone: is the same setting as "TimeZone" on line 3)"},
       // What the pool itself refuses.
       {"min_size = 6", ":3: bases.db.min_size: is greater than size"},
       {"[defaults]\nping_timeout = '0s'", ":4: defaults.ping_timeout: must be positive"},
@@ -286,7 +350,7 @@ TEST_CASE("a damaged sample is loaded or refused with its place") {
 }
 
 POOL_TEST("a reload applies a good file, and a bad one changes nothing") {
-  ::setenv("COPOOL_TEST_URL", (db.conninfo_as_role() + " password=wrong").c_str(), 1);
+  ::setenv("COPOOL_TEST_URL", (db.conninfo_as_role() + " password=''").c_str(), 1);
   ::setenv("COPOOL_TEST_SECRET", "secret", 1);
   const std::string start = "[defaults]\npassword = { env = 'COPOOL_TEST_SECRET' }\n";
   const std::string address = "conninfo = { env = 'COPOOL_TEST_URL' }\n";

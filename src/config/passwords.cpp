@@ -1,0 +1,69 @@
+#include "config/passwords.hpp"
+
+#include <libpq-fe.h>
+
+#include <map>
+#include <memory>
+#include <new>
+#include <utility>
+
+namespace copool::detail {
+namespace {
+
+using conninfo_values = std::map<std::string, std::string>;
+
+conninfo_values values_in(const std::string& conninfo) {
+  const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> options{
+      PQconninfoParse(conninfo.c_str(), nullptr), PQconninfoFree};
+  if (!options) throw std::bad_alloc{};
+  conninfo_values values;
+  for (const PQconninfoOption* each = options.get(); each->keyword != nullptr; ++each) {
+    if (each->val != nullptr) values.emplace(each->keyword, each->val);
+  }
+  return values;
+}
+
+bool has_password(const std::string& conninfo) { return !values_in(conninfo)["password"].empty(); }
+
+std::string with_password(const std::string& conninfo, const std::string& password) {
+  conninfo_values values = values_in(conninfo);
+  values["password"] = password;
+  std::string text;
+  for (const auto& [keyword, value] : values) {
+    text += keyword + "='";
+    for (const char each : value) {
+      if (each == '\'' || each == '\\') text += '\\';
+      text += each;
+    }
+    text += "' ";
+  }
+  return text;
+}
+
+bool conninfo_is_more_specific(const file_section& keys) {
+  bool is_later = false;
+  for (const file_section& layer : keys.layers()) {
+    if (layer.find("conninfo")) is_later = true;
+    if (layer.find("password")) is_later = false;
+  }
+  return is_later;
+}
+
+}  // namespace
+
+void keep_own_passwords(base_config& base, const file_section& keys) {
+  if (!base.password) return;
+  std::vector<std::string*> lacking;
+  if (!conninfo_is_more_specific(keys) || !has_password(base.conninfo)) {
+    lacking.push_back(&base.conninfo);
+  }
+  for (replica_config& replica : base.replicas) {
+    if (!has_password(replica.conninfo)) lacking.push_back(&replica.conninfo);
+  }
+  if (lacking.size() == 1 + base.replicas.size()) return;
+  // The callback would hold for the base and all its replicas alike.
+  const std::string password = std::exchange(base.password, nullptr)();
+  for (std::string* conninfo : lacking) *conninfo = with_password(*conninfo, password);
+}
+
+}  // namespace copool::detail
