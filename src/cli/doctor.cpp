@@ -33,13 +33,15 @@ json step_json(const step& done) {
   return all;
 }
 
-void print_report_json(const std::vector<step>& steps, const step& timeouts,
-                       const verdict& reached) {
-  json report{{"version", 1},
-              {"verdict", reached.name},
-              {"summary", reached.summary},
-              {"reasons", reached.reasons},
-              {"actions", reached.actions}};
+void print_report_json(const server_facts& server, const std::vector<step>& steps,
+                       const step& timeouts, const verdict& reached) {
+  json report{
+      {"version", 1},
+      {"server", {{"host", server.host}, {"port", server.port}, {"standby", server.is_standby}}},
+      {"verdict", reached.name},
+      {"summary", reached.summary},
+      {"reasons", reached.reasons},
+      {"actions", reached.actions}};
   for (const step& done : steps) report["steps"].push_back(step_json(done));
   report["timeouts"] = step_json(timeouts);
   print_json(report);
@@ -52,8 +54,11 @@ void print_step(const std::string& number, const step& done) {
   print_line();
 }
 
-void print_report_text(const std::vector<step>& steps, const step& timeouts,
-                       const verdict& reached) {
+void print_report_text(const server_facts& server, const std::vector<step>& steps,
+                       const step& timeouts, const verdict& reached) {
+  print_line(concat("Examined ", server.host, ", port ", server.port, ": ",
+                    server.is_standby ? "a standby" : "a primary"));
+  print_line();
   for (std::size_t i = 0; i < steps.size(); ++i) print_step(concat(i + 1, ". "), steps[i]);
   print_step("", timeouts);
   step conclusion{.title = concat("Verdict: ", reached.summary)};
@@ -68,6 +73,10 @@ void print_report_text(const std::vector<step>& steps, const step& timeouts,
 int run_doctor(const doctor_flags& flags) {
   const evidence seen = gather_evidence(flags);
   symptoms found;
+  // A primary that is down or full is what the doctor is called for, and a standby doesn't show it.
+  if (!seen.server.missed_primary.empty()) {
+    found.unseen.push_back("no host that takes writes was reached: " + seen.server.missed_primary);
+  }
   std::vector<step> steps;
   for (const auto take : {count_sessions, find_oldest_sessions, compare_with_limits, examine_waits,
                           examine_statements, examine_capacity}) {
@@ -75,7 +84,7 @@ int run_doctor(const doctor_flags& flags) {
   }
   const step timeouts = check_timeouts(seen, found);
   const verdict reached = judge(found);
-  (flags.as_json ? print_report_json : print_report_text)(steps, timeouts, reached);
+  (flags.as_json ? print_report_json : print_report_text)(seen.server, steps, timeouts, reached);
 
   if (flags.save) {
     if (!seen.metrics_failure.empty()) {

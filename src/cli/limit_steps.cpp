@@ -11,27 +11,50 @@
 namespace copool::cli {
 namespace {
 
+// Where a conninfo says that its server is. One that says `elsewhere` may use another name for it.
+enum class pool_location : unsigned char { here, unknown, elsewhere };
+
 // A base or a replica of the configuration.
 struct known_pool {
   std::string name;
   const base_config* base;
   std::string budget;
-  std::size_t open = 0;
-  std::size_t busy = 0;
+  std::string application{};
+  // Empty where the conninfo doesn't say, and then any fits.
+  std::string database{};
+  std::string user{};
+  pool_location location = pool_location::unknown;
+  // Pools that one connection could belong to have the same.
+  std::size_t group = 0;
 
+  [[nodiscard]] bool fits(const session& each) const {
+    return application == each.application && (database.empty() || database == each.database) &&
+           (user.empty() || user == each.user);
+  }
   [[nodiscard]] std::size_t most() const {
     return base->max_overflow == unlimited ? unlimited : base->size + base->max_overflow;
   }
 };
 
+// One pool, or several whose connections can't be told apart.
+struct pool_group {
+  std::vector<known_pool> members;
+  std::size_t open = 0;
+  std::size_t busy = 0;
+};
+
 struct consumers {
   // Those that have connections here, or whose conninfo may lead here.
   std::vector<known_pool> pools;
+  // The same pools.
+  std::map<std::size_t, pool_group> groups;
   std::size_t pools_elsewhere = 0;
   std::map<std::string, std::size_t> unknown;
 };
 
-// The server keeps printable ASCII only, and 63 bytes of it.
+constexpr std::size_t longest_name = 63;
+
+// The server keeps printable ASCII only.
 std::string as_the_server_shows(const std::string& application, int version) {
   std::string shown;
   for (const char each : application) {
@@ -43,7 +66,7 @@ std::string as_the_server_shows(const std::string& application, int version) {
                    : concat("\\x", std::hex, std::setfill('0'), std::setw(2), each & 0xFF);
     }
   }
-  return shown.substr(0, 63);
+  return shown.substr(0, longest_name);
 }
 
 std::string application_of(const known_pool& pool, const connection_options& options) {
@@ -55,35 +78,29 @@ std::string application_of(const known_pool& pool, const connection_options& opt
   return pool.name;
 }
 
-bool may_lead_to(const server_facts& server, connection_options options) {
+pool_location location_of(const server_facts& server, connection_options options) {
   const auto lists = [&](const char* keyword, const std::string& item) {
     return concat(',', options[keyword], ',').find(concat(',', item, ',')) != std::string::npos;
   };
   // With no host, it is a local socket, a service or a secret that isn't at hand.
-  return (options["host"].empty() && options["hostaddr"].empty()) ||
-         ((lists("host", server.host) || lists("hostaddr", server.host)) &&
-          lists("port", server.port));
+  if (options["host"].empty() && options["hostaddr"].empty()) return pool_location::unknown;
+  const bool is_here =
+      (lists("host", server.host) || lists("hostaddr", server.host)) && lists("port", server.port);
+  return is_here ? pool_location::here : pool_location::elsewhere;
 }
 
-consumers find_consumers(const evidence& seen) {
-  consumers all;
-  if (!seen.config) return all;
-  std::multimap<std::string, const session*> unclaimed;
-  for (const session& each : seen.server.sessions) unclaimed.emplace(each.application, &each);
-
+std::vector<known_pool> configured_pools(const evidence& seen) {
+  std::vector<known_pool> pools;
   const auto add = [&](known_pool pool, const std::string& conninfo) {
     const connection_options options = options_of(conninfo);
-    auto [next, end] = unclaimed.equal_range(
-        as_the_server_shows(application_of(pool, options), seen.server.version));
-    for (; next != end; next = unclaimed.erase(next)) {
-      ++pool.open;
-      if (next->second->is_busy()) ++pool.busy;
-    }
-    if (pool.open > 0 || may_lead_to(seen.server, options)) {
-      all.pools.push_back(std::move(pool));
-    } else {
-      ++all.pools_elsewhere;
-    }
+    pool.application = as_the_server_shows(application_of(pool, options), seen.server.version);
+    pool.location = location_of(seen.server, options);
+    // The defaults for these are the doctor's own, not those of the pool's process.
+    connection_options given = options_in(conninfo);
+    pool.database = given["dbname"].substr(0, longest_name);
+    pool.user = given["user"].substr(0, longest_name);
+    pool.group = pools.size();
+    pools.push_back(std::move(pool));
   };
   for (const base_config& base : seen.config->bases) {
     add({base.name, &base, base.budget}, base.conninfo);
@@ -91,7 +108,53 @@ consumers find_consumers(const evidence& seen) {
       add({base.name + '/' + replica.name, &base, replica.budget}, replica.conninfo);
     }
   }
-  for (const auto& [application, each] : unclaimed) ++all.unknown[application];
+  return pools;
+}
+
+// Puts all the pools that the session could belong to in one group, and gives one of them or null.
+const known_pool* claim(std::vector<known_pool>& pools, const session& each) {
+  std::vector<const known_pool*> owners;
+  for (const known_pool& pool : pools) {
+    if (pool.fits(each)) owners.push_back(&pool);
+  }
+  if (owners.empty()) return nullptr;
+  // A base and its replica may differ in nothing else.
+  if (std::ranges::count(owners, pool_location::here, &known_pool::location) > 0) {
+    std::erase_if(owners, [](auto* pool) { return pool->location == pool_location::elsewhere; });
+  }
+  std::set<std::size_t> groups;
+  for (const known_pool* owner : owners) groups.insert(owner->group);
+  for (known_pool& pool : pools) {
+    if (groups.contains(pool.group)) pool.group = *groups.begin();
+  }
+  return owners.front();
+}
+
+consumers find_consumers(const evidence& seen) {
+  consumers all;
+  if (!seen.config) return all;
+  std::vector<known_pool> pools = configured_pools(seen);
+  std::vector<std::pair<const known_pool*, const session*>> claimed;
+  for (const session& each : seen.server.sessions) {
+    if (const known_pool* owner = claim(pools, each)) {
+      claimed.emplace_back(owner, &each);
+    } else {
+      ++all.unknown[each.application];
+    }
+  }
+  for (const auto& [owner, each] : claimed) {
+    pool_group& group = all.groups[owner->group];
+    ++group.open;
+    if (each->is_busy()) ++group.busy;
+  }
+  for (const known_pool& pool : pools) {
+    if (pool.location != pool_location::elsewhere || all.groups.contains(pool.group)) {
+      all.pools.push_back(pool);
+      all.groups[pool.group].members.push_back(pool);
+    } else {
+      ++all.pools_elsewhere;
+    }
+  }
   return all;
 }
 
@@ -118,28 +181,49 @@ std::size_t most_of_all(const evidence& seen, const std::vector<known_pool>& poo
 std::string limit_text(std::size_t most) { return most == unlimited ? "unlimited" : concat(most); }
 json limit_json(std::size_t most) { return most == unlimited ? json{} : json(most); }
 
+std::string subject_of(const pool_group& group) {
+  const std::string first = "base " + in_quotes(group.members.front().name);
+  const std::size_t others = group.members.size() - 1;
+  return others == 0 ? first : concat(first, " (with ", counted(others, "other"), " alike)");
+}
+
 void report_pools(const evidence& seen, const consumers& all, step& done, symptoms& found) {
-  std::vector<known_pool> pools = all.pools;
-  std::ranges::sort(pools, [](const known_pool& left, const known_pool& right) {
-    return left.open != right.open ? left.open > right.open : left.name < right.name;
+  std::vector<pool_group> groups;
+  groups.reserve(all.groups.size());
+  for (const auto& [number, group] : all.groups) groups.push_back(group);
+  std::ranges::sort(groups, [](const pool_group& left, const pool_group& right) {
+    return left.open != right.open ? left.open > right.open
+                                   : left.members.front().name < right.members.front().name;
   });
   std::vector<std::string> lines;
   json& listed = done.figures["pools"] = json::array();
-  for (const known_pool& pool : pools) {
-    const std::size_t size = in_all_processes(seen, pool.base->size);
-    const std::size_t most = in_all_processes(seen, pool.most());
-    const std::string subject = "base " + in_quotes(pool.name);
-    lines.push_back(concat(subject, ": ", pool.open, " open, ", pool.busy, " busy; size ", size,
+  for (const pool_group& group : groups) {
+    std::size_t size = 0;
+    std::size_t most = 0;
+    std::size_t full_at = 0;
+    json names = json::array();
+    for (const known_pool& pool : group.members) {
+      const std::size_t own_size = in_all_processes(seen, pool.base->size);
+      const std::size_t own_most = in_all_processes(seen, pool.most());
+      size = saturating_sum(size, own_size);
+      most = saturating_sum(most, own_most);
+      full_at = saturating_sum(full_at, own_size > 0 ? own_size : own_most);
+      names.push_back(pool.name);
+    }
+    const std::string subject = subject_of(group);
+    lines.push_back(concat(subject, ": ", group.open, " open, ", group.busy, " busy; size ", size,
                            ", with overflow ", limit_text(most)));
-    listed.push_back({{"base", pool.name},
-                      {"open", pool.open},
-                      {"busy", pool.busy},
+    listed.push_back({{"base", group.members.front().name},
+                      {"bases", names},
+                      {"open", group.open},
+                      {"busy", group.busy},
                       {"size", size},
                       {"most", limit_json(most)}});
-    if (pool.busy > 0 && pool.busy >= (size > 0 ? size : most)) {
-      found.shortage.push_back(concat(subject, " has ", pool.busy, " busy, with a size of ", size));
+    if (group.busy >= full_at) {
+      found.shortage.push_back(
+          concat(subject, " has ", group.busy, " busy, with a size of ", size));
     }
-    if (pool.open > most) {
+    if (group.open > most) {
       found.advice.push_back(concat(subject, " has more connections than its limit of ", most,
                                     ". Each process has its own limits (see --processes), and "
                                     "dedicated connections come on top."));

@@ -6,7 +6,9 @@
 
 #include <poll.h>
 
+#include <algorithm>
 #include <array>
+#include <sstream>
 
 namespace copool::cli {
 namespace {
@@ -28,26 +30,77 @@ void check_conninfo(const std::string& conninfo) {
   }
 }
 
+// libpq has a line for each attempt, and indents its hints.
+std::string causes_of(const PGconn* connection) {
+  std::istringstream lines{PQerrorMessage(connection)};
+  std::string causes;
+  for (std::string line; std::getline(lines, line);) {
+    if (line.empty() || line.starts_with('\t')) continue;
+    causes += (causes.empty() ? "" : "; ") + line;
+  }
+  return causes;
+}
+
+std::size_t occurrences(std::string_view text, std::string_view part) {
+  std::size_t count = 0;
+  for (std::size_t at = 0; (at = text.find(part, at)) != text.npos; at += part.size()) ++count;
+  return count;
+}
+
 }  // namespace
 
-connection_options options_of(const std::string& conninfo) {
+connection_options options_in(const std::string& conninfo) {
   connection_options all;
   add_options(all, PQconninfoParse(conninfo.c_str(), nullptr));
+  return all;
+}
+
+connection_options options_of(const std::string& conninfo) {
+  connection_options all = options_in(conninfo);
   add_options(all, PQconndefaults());
   return all;
 }
 
 reader::reader(const std::string& conninfo, std::chrono::seconds timeout) : timeout_{timeout} {
   check_conninfo(conninfo);
-  const std::string seconds = std::to_string(timeout.count());
-  // SQL_ASCII converts nothing, so text from a database of another encoding can't fail a query.
-  const std::array<const char*, 5> keywords{"connect_timeout", "fallback_application_name",
-                                            "dbname", "client_encoding", nullptr};
-  const std::array<const char*, 5> values{seconds.c_str(), "copool doctor", conninfo.c_str(),
-                                          "SQL_ASCII", nullptr};
-  connection_.reset(PQconnectdbParams(keywords.data(), values.data(), 1));
+  connection_ = connect(conninfo, "");
   if (PQstatus(connection()) != CONNECTION_OK) fail("can't connect");
-  PQsetNoticeProcessor(connection_.get(), [](void*, const char*) {}, nullptr);
+  prefer_primary(conninfo);
+}
+
+reader::handle reader::connect(const std::string& conninfo, const char* kind) const {
+  const std::string seconds = std::to_string(timeout_.count());
+  // SQL_ASCII converts nothing, so text from a database of another encoding can't fail a query.
+  const std::array<const char*, 6> keywords{
+      "connect_timeout", "fallback_application_name", "dbname",
+      "client_encoding", "target_session_attrs",      nullptr};
+  const std::array<const char*, 6> values{
+      seconds.c_str(), "copool doctor", conninfo.c_str(), "SQL_ASCII", kind, nullptr};
+  handle opened{PQconnectdbParams(keywords.data(), values.data(), 1), PQfinish};
+  PQsetNoticeProcessor(opened.get(), [](void*, const char*) {}, nullptr);
+  return opened;
+}
+
+void reader::prefer_primary(const std::string& conninfo) {
+  // Only a connection knows what a service file has added.
+  connection_options used;
+  add_options(used, PQconninfo(connection_.get()));
+  const std::size_t hosts =
+      1 + std::max(occurrences(used["host"], ","), occurrences(used["hostaddr"], ","));
+  const bool is_chosen = used["target_session_attrs"] != "any" ||
+                         options_in(conninfo).contains("target_session_attrs");
+  if (hosts == 1 || is_chosen) return;
+  const result read_only =
+      query("SELECT pg_is_in_recovery() OR current_setting('default_transaction_read_only')::bool");
+  if (!read_only.value<bool>()) return;
+
+  handle primary = connect(conninfo, "read-write");
+  if (PQstatus(primary.get()) == CONNECTION_OK) {
+    connection_ = std::move(primary);
+    return;
+  }
+  const std::string causes = causes_of(primary.get());
+  if (occurrences(causes, "session is read-only") < hosts) missed_primary_ = causes;
 }
 
 result reader::query(const std::string& sql) {
@@ -85,8 +138,7 @@ void reader::await_result(std::chrono::steady_clock::time_point deadline) {
 }
 
 void reader::fail(const char* what) const {
-  const std::string cause = PQerrorMessage(connection());
-  throw std::runtime_error{concat(what, ": ", cause.substr(0, cause.find('\n')))};
+  throw std::runtime_error{concat(what, ": ", causes_of(connection()))};
 }
 
 }  // namespace copool::cli

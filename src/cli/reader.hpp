@@ -17,8 +17,10 @@ struct statement_refused : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// Set by `conninfo` or, failing that, by libpq's defaults.
 using connection_options = std::map<std::string, std::string>;
+// Those that `conninfo` itself sets.
+[[nodiscard]] connection_options options_in(const std::string& conninfo);
+// The same, and libpq's defaults for the others.
 [[nodiscard]] connection_options options_of(const std::string& conninfo);
 
 // The doctor's connection. Each query runs read-only with a time-out, and leaves nothing in the
@@ -28,17 +30,26 @@ class reader {
   // Marks its statements in pg_stat_statements.
   static constexpr const char* mark = "/* copool doctor */";
 
+  // Of several hosts it prefers one that takes writes, unless target_session_attrs says otherwise.
   reader(const std::string& conninfo, std::chrono::seconds timeout);
 
   [[nodiscard]] result query(const std::string& sql);
   [[nodiscard]] const PGconn* connection() const { return connection_.get(); }
+  // Each host's cause, if none was found to take writes and one that may do so couldn't be asked.
+  [[nodiscard]] const std::string& missed_primary() const { return missed_primary_; }
 
  private:
+  using handle = std::unique_ptr<PGconn, void (*)(PGconn*)>;
+
+  // An empty `kind` leaves target_session_attrs as it is.
+  [[nodiscard]] handle connect(const std::string& conninfo, const char* kind) const;
+  void prefer_primary(const std::string& conninfo);
   void await_result(std::chrono::steady_clock::time_point deadline);
   [[noreturn]] void fail(const char* what) const;
 
   std::chrono::seconds timeout_;
-  std::unique_ptr<PGconn, void (*)(PGconn*)> connection_{nullptr, PQfinish};
+  handle connection_{nullptr, PQfinish};
+  std::string missed_primary_;
 };
 
 }  // namespace copool::cli

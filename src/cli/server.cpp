@@ -78,6 +78,8 @@ server_facts read_server(const std::string& conninfo, std::chrono::seconds timeo
   server_facts facts;
   facts.host = PQhost(server.connection());
   facts.port = PQport(server.connection());
+  facts.is_standby = server.query("SELECT pg_is_in_recovery()").value<bool>();
+  facts.missed_primary = server.missed_primary();
   facts.version = PQserverVersion(server.connection());
 
   const auto [most, reserved] = server.query(limits_query)[0].as<std::int32_t, std::int32_t>();

@@ -52,6 +52,9 @@ struct timeout_setting {
 struct server_facts {
   std::string host;
   std::string port;
+  bool is_standby = false;
+  // Why the primary, which may be another of the conninfo's hosts, wasn't reached.
+  std::string missed_primary;
   int version = 0;
   std::size_t max_connections = 0;
   // Of them, for superusers and the like.

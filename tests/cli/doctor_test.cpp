@@ -24,8 +24,9 @@ struct clinic {
 
   // Connects, sends `sql` without waiting for it, and returns once its session meets `condition`.
   int client(const std::string& application, const std::string& sql = "SELECT 1",
-             const std::string& condition = "state = 'idle'") {
-    const std::string conninfo = server.conninfo() + " application_name='" + application + "'";
+             const std::string& condition = "state = 'idle'", const std::string& login = "") {
+    const std::string conninfo =
+        server.conninfo() + " application_name='" + application + "' " + login;
     PGconn* added = clients.emplace_back(PQconnectdb(conninfo.c_str()), PQfinish).get();
     REQUIRE(PQsendQuery(added, sql.c_str()) == 1);
     wait_until("count(*) = 1 FROM pg_stat_activity WHERE query <> '' AND pid = " +
@@ -151,6 +152,76 @@ TEST_CASE("the doctor compares the connections with the configured pools") {
   c.client("érp", "SELECT pg_sleep(100)", sleeping);
   CHECK_THAT(c.doctor({"--config", config.path(), "--stuck-after", "3600"}).out,
              Contains("has 1 busy, with a size of 1") && Contains("Verdict: demand grew"));
+}
+
+TEST_CASE("the doctor tells bases with one application_name apart, or judges them together") {
+  clinic c;
+  c.admin.run("CREATE ROLE clerk LOGIN PASSWORD 'clerk'");
+  const std::string defaults = "[defaults]\nsize = 2\nsettings.Application_Name = 'shop'\n";
+  const auto entry = [&](const std::string& name, const std::string& login) {
+    return "[bases." + name + "]\nconninfo = '" + c.server.conninfo() + ' ' + login + "'\n";
+  };
+  std::string told = defaults + entry("a.replicas.far", "dbname=a host=127.0.0.2");
+  std::string untold = defaults;
+  const std::map<std::string, std::string> logins{
+      {"a", "dbname=a"}, {"b", "dbname=b"}, {"c", "dbname=b user=clerk password=clerk"}};
+  c.admin.run("CREATE DATABASE a");
+  c.admin.run("CREATE DATABASE b");
+  for (const auto& [name, login] : logins) {
+    c.client("shop", "SELECT pg_sleep(100)", sleeping, login);
+    told += entry(name, login);
+    untold += "[bases." + name + "]\nconninfo = { env = 'COPOOL_TEST_UNSET' }\n";
+  }
+  c.client("shop");
+  const scratch_file config;
+  const auto limits = [&](int wanted_code, const std::string& text) {
+    config.write(text);
+    return c.report(wanted_code, {"--config", config.path(), "--stuck-after", "3600"})
+        .at("steps")
+        .at(2);
+  };
+
+  const auto apart = limits(0, told);
+  CHECK(apart.at("pools").size() == 3);
+  for (const auto& pool : apart.at("pools")) {
+    CHECK(pool.at("busy") == 1);
+    CHECK(pool.at("size") == 2);
+  }
+  CHECK_THAT(apart.at("unknown_consumers").dump(), Contains(R"("shop","count":1)"));
+  CHECK(limits(0, untold).at("pools") == nlohmann::json::parse(R"(
+    [{"base": "a", "bases": ["a", "b", "c"], "open": 4, "busy": 3, "size": 6, "most": 36}])"));
+
+  c.client("shop", "SELECT pg_sleep(100)", sleeping, "dbname=b");
+  limits(3, told);
+  limits(0, untold);
+  for (int i = 0; i < 2; ++i) c.client("shop", "SELECT pg_sleep(100)", sleeping, "dbname=a");
+  limits(3, untold);
+}
+
+TEST_CASE("of several hosts the doctor examines the one that takes writes, and says which") {
+  clinic c;
+  const auto standby = copool::testing::server::standby_of(c.server);
+  const std::string first = std::to_string(standby.port());
+  const std::string second = std::to_string(c.server.port());
+  const std::string both = "host=127.0.0.1,127.0.0.1 port=" + first + ',' + second;
+  const auto examined = [](const std::string& port, bool is_standby) {
+    return nlohmann::json{{"host", "127.0.0.1"}, {"port", port}, {"standby", is_standby}};
+  };
+  c.client("erp", "BEGIN", in_transaction);
+  CHECK(c.report(5, {"--stuck-after", "0"}, both).at("server") == examined(second, false));
+  CHECK_THAT(c.doctor({}, both).out, Contains("127.0.0.1, port " + second + ": a primary"));
+
+  for (const std::string& login :
+       {both + " target_session_attrs=any", both + " target_session_attrs=standby",
+        both + " port=" + first + ',' + first}) {
+    CHECK(c.report(0, {}, login).at("server") == examined(first, true));
+  }
+
+  c.server.stop();
+  const support::outcome ran = run_copool({"doctor", c.server.conninfo() + ' ' + both});
+  CHECK(ran.code == 6);
+  CHECK_THAT(ran.out, Contains("port " + first + ": a standby") && Contains("6. Capacity") &&
+                          Contains("port " + second + " failed: Connection refused"));
 }
 
 TEST_CASE("the doctor tells demand from slower statements by an earlier run") {
@@ -347,6 +418,11 @@ TEST_CASE("a server that the doctor can't reach gives one line with no password"
   CHECK_THAT(complaint(server.conninfo() + " user= password=MARKER"),
              Contains("inside the value of user"));
   CHECK_THAT(complaint("postgres://app:MARKER%zz@" + address), Contains("conninfo: "));
+  copool::testing::server stopped;
+  stopped.stop();
+  CHECK_THAT(complaint(server.conninfo() + " password=MARKER host=127.0.0.1,127.0.0.1 port=" +
+                       std::to_string(stopped.port()) + ',' + std::to_string(server.port())),
+             Contains("refused; ") && Contains("password authentication failed"));
   server.freeze();
   CHECK_THAT(complaint(server.conninfo()), Contains("timeout expired"));
   server.thaw();
