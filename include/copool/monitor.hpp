@@ -39,7 +39,8 @@ class monitor {
   [[nodiscard]] monitor_snapshot snapshot() const;
 
   /// Runs a statement on each of `health_options::bases` at once, on a free connection or else a
-  /// dedicated one, so it doesn't queue behind requests. It may outlive the monitor.
+  /// dedicated one, so it doesn't queue behind requests. A base whose budget has no place for that
+  /// passes if it is answering other statements. The check may outlive the monitor.
   [[nodiscard]] net::awaitable<health_report> check_health() const;
 
   /// Answers a request for `prefix` (the card), or for `figures.json`, `metrics` or `health` below

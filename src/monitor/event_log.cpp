@@ -8,6 +8,7 @@
 #include <asio/redirect_error.hpp>
 
 #include <algorithm>
+#include <set>
 
 namespace copool::monitoring {
 namespace {
@@ -77,11 +78,12 @@ void event_log::complete(monitor_snapshot& figures) const {
   if (!counts_) return;
   figures.counts_all_processes = true;
   for (base_report& base : figures.bases) {
-    const auto found = counts_->find(readable(base.name));
-    // This process's latest may not be in the table yet.
-    if (found != counts_->end()) {
-      base.open_transactions = std::max(base.open_transactions, found->second);
+    std::uint64_t logged = 0;
+    for (const std::string& name : std::set{readable(base.name), in_ascii(base.name)}) {
+      if (const auto found = counts_->find(name); found != counts_->end()) logged += found->second;
     }
+    // This process's latest may not be in the table yet.
+    base.open_transactions = std::max(base.open_transactions, logged);
   }
 }
 
@@ -135,18 +137,11 @@ net::awaitable<void> event_log::write_buffered(lease& conn) {
     }
     if (batch.empty()) co_return;
 
-    bool stored = true;
-    try {
-      co_await table_.insert(conn, batch, next_number_);
-    } catch (const error& failure) {
-      // Text that the database's encoding lacks would be refused again for ever.
-      if (failure.sqlstate() != "22P05") throw;
-      stored = false;
-    }
+    co_await table_.insert(conn, batch, next_number_);
     next_number_ += std::ssize(batch);
     const std::scoped_lock lock{guard_};
     buffer_.erase(buffer_.begin(), buffer_.begin() + std::ssize(batch));
-    (stored ? status_.written : status_.dropped) += batch.size();
+    status_.written += batch.size();
   }
 }
 

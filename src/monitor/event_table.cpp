@@ -36,7 +36,7 @@ event_table::event_table(const event_log_options& options)
             quote_identifier(options.table)},
       retention_{options.retention},
       writer_{random_writer()},
-      process_{readable(net::ip::host_name()) + ':' + std::to_string(::getpid())} {}
+      process_{in_ascii(net::ip::host_name()) + ':' + std::to_string(::getpid())} {}
 
 net::awaitable<void> event_table::open(lease& conn) const {
   result found = co_await conn.query(read_comment, name_);
@@ -72,8 +72,8 @@ net::awaitable<void> event_table::create(lease& conn) const {
   co_await creation.commit();
 }
 
-net::awaitable<void> event_table::insert(lease& conn, const std::vector<event>& events,
-                                         std::int64_t first) const {
+pipeline event_table::insertions(const std::vector<event>& events, std::int64_t first,
+                                 std::string (&shown)(std::string_view)) const {
   const std::string statement =
       "INSERT INTO " + name_ +
       " (time, kind, severity, base, label, session, message, process, writer, number)"
@@ -81,11 +81,21 @@ net::awaitable<void> event_table::insert(lease& conn, const std::vector<event>& 
   pipeline batch;
   for (const event& each : events) {
     batch.add(statement, std::chrono::floor<std::chrono::microseconds>(each.time),
-              to_string(each.kind), to_string(each.severity), readable(each.base),
-              readable(each.label), readable(each.session), readable(each.message), process_,
-              writer_, first++);
+              to_string(each.kind), to_string(each.severity), shown(each.base), shown(each.label),
+              shown(each.session), shown(each.message), process_, writer_, first++);
   }
-  co_await conn.run(std::move(batch));
+  return batch;
+}
+
+net::awaitable<void> event_table::insert(lease& conn, const std::vector<event>& events,
+                                         std::int64_t first) const {
+  try {
+    co_await conn.run(insertions(events, first, readable));
+    co_return;
+  } catch (const error& failure) {
+    if (failure.sqlstate() != "22P05") throw;  // untranslatable_character
+  }
+  co_await conn.run(insertions(events, first, in_ascii));
 }
 
 net::awaitable<void> event_table::delete_expired(lease& conn) const {

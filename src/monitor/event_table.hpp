@@ -12,7 +12,7 @@
 
 namespace copool::monitoring {
 
-// By the readable() name of their base.
+// By the readable() or in_ascii() name of their base.
 using warning_counts = std::map<std::string, std::uint64_t>;
 
 // The event log's SQL.
@@ -25,7 +25,8 @@ class event_table {
   // Creates it if it is missing. Throws if it has another layout, or isn't an event log.
   net::awaitable<void> open(lease& conn) const;
   // Events are numbered from `first`, and a number that is there already is skipped. That makes it
-  // safe to try again when the outcome was unknown.
+  // safe to try again when the outcome was unknown. If the database's encoding lacks one of their
+  // characters, they are all written in_ascii().
   net::awaitable<void> insert(lease& conn, const std::vector<event>& events,
                               std::int64_t first) const;
   net::awaitable<void> delete_expired(lease& conn) const;
@@ -33,6 +34,8 @@ class event_table {
 
  private:
   net::awaitable<void> create(lease& conn) const;
+  [[nodiscard]] pipeline insertions(const std::vector<event>& events, std::int64_t first,
+                                    std::string (&shown)(std::string_view)) const;
 
   std::string name_;
   std::chrono::hours retention_;

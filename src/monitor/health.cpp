@@ -5,25 +5,45 @@
 
 #include <copool/pool.hpp>
 
+#include <asio/bind_cancellation_slot.hpp>
+#include <asio/cancellation_signal.hpp>
 #include <asio/co_spawn.hpp>
 #include <asio/redirect_error.hpp>
 #include <asio/steady_timer.hpp>
 
 #include <algorithm>
+#include <map>
 #include <memory>
+#include <optional>
 #include <tuple>
 
 namespace copool {
 namespace monitoring {
 namespace {
 
+constexpr std::chrono::milliseconds look_interval{50};
+constexpr std::chrono::milliseconds quick_enough{100};
+
+struct signs_of_life {
+  std::uint64_t statements;
+  std::uint64_t errors;
+};
+
+struct probe_state {
+  net::cancellation_signal stop;
+  std::optional<signs_of_life> seen;
+  bool is_answering = false;
+};
+
 // Shared, because the probes outlive a caller that is cancelled.
 struct probe_round {
-  explicit probe_round(const net::any_io_executor& executor) : done{executor, instant::max()} {}
+  probe_round(const net::any_io_executor& executor, std::size_t bases)
+      : probes(bases), done{executor} {}
 
   instant start = std::chrono::steady_clock::now();
   health_report report;
-  std::size_t finished = 0;
+  std::vector<probe_state> probes;
+  std::multimap<std::string, std::size_t> pending;  // Indexes, by the name of the base.
   net::steady_timer done;
 };
 
@@ -59,6 +79,38 @@ std::string problem_of(const std::exception_ptr& thrown) {
   }
 }
 
+// Statements that timed out or were cancelled are in the figures too, so slow ones prove nothing.
+std::uint64_t quick_statements(const base_snapshot& base) {
+  const std::size_t slowest = histogram::bucket_of(quick_enough);
+  std::uint64_t count = 0;
+  for (const label_figures& label : base.labels) {
+    for (std::size_t i = 0; i <= slowest; ++i) count += label.statement.counts.at(i);
+  }
+  return count;
+}
+
+// A budget may have no place for a probe. This ends the probe of each base in one that has answered
+// other statements since the last look, and says whether there is any left to watch.
+bool settle_answering_bases(probe_round& round, const std::weak_ptr<const inspector>& view) {
+  const auto kept = view.lock();
+  if (!kept) return false;
+  bool is_watching = false;
+  for (const base_snapshot& base : kept->snapshot().bases) {
+    const auto found = round.pending.find(base.name);
+    if (found == round.pending.end() || base.budget.empty()) continue;
+    const std::size_t index = found->second;
+    const signs_of_life now{.statements = quick_statements(base), .errors = base.stats.errors};
+    const auto before = std::exchange(round.probes[index].seen, now);
+    if (before && now.statements > before->statements && now.errors == before->errors) {
+      round.probes[index].is_answering = true;
+      round.probes[index].stop.emit(net::cancellation_type::terminal);
+    } else {
+      is_watching = true;
+    }
+  }
+  return is_watching;
+}
+
 }  // namespace
 
 std::vector<std::string> bases_to_probe(const inspector& view, const health_options& options) {
@@ -78,25 +130,32 @@ std::vector<std::string> bases_to_probe(const inspector& view, const health_opti
 }
 
 net::awaitable<health_report> probe_all(std::shared_ptr<pool> checked,
+                                        std::weak_ptr<const inspector> view,
                                         std::vector<std::string> bases,
                                         std::chrono::milliseconds timeout) {
   const auto executor = co_await net::this_coro::executor;
-  const auto round = std::make_shared<probe_round>(executor);
+  const auto round = std::make_shared<probe_round>(executor, bases.size());
   round->report.bases.resize(bases.size());
   for (std::size_t i = 0; i < bases.size(); ++i) {
     round->report.bases[i].name = bases[i];
+    auto finish = [round, i,
+                   place = round->pending.emplace(bases[i], i)](const std::exception_ptr& thrown) {
+      base_health& base = round->report.bases[i];
+      if (!round->probes[i].is_answering) base.problem = problem_of(thrown);
+      base.time = std::chrono::steady_clock::now() - round->start;
+      round->pending.erase(place);
+      if (round->pending.empty()) round->done.cancel();
+    };
     net::co_spawn(executor, probe(checked, bases[i], round->start + timeout),
-                  [round, i](const std::exception_ptr& thrown) {
-                    base_health& base = round->report.bases[i];
-                    base.problem = problem_of(thrown);
-                    base.time = std::chrono::steady_clock::now() - round->start;
-                    if (++round->finished == round->report.bases.size()) round->done.cancel();
-                  });
+                  net::bind_cancellation_slot(round->probes[i].stop.slot(), std::move(finish)));
   }
   // If the caller is cancelled, the second wait throws.
-  while (round->finished < bases.size()) {
+  for (bool is_watching = true; !round->pending.empty();) {
+    round->done.expires_at(is_watching ? std::chrono::steady_clock::now() + look_interval
+                                       : instant::max());
     net_error_code woken;
     co_await round->done.async_wait(net::redirect_error(net::use_awaitable, woken));
+    if (!woken) is_watching = settle_answering_bases(*round, view);
   }
   co_return round->report;
 }

@@ -30,6 +30,16 @@ void allow_restart(int socket) {
   ::setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
 }
 
+// cpp-httplib would choose Brotli, at a quality that takes seconds for a large pool's metrics. It
+// has no setting for that, but reads the request, which is no const object, after the handler.
+void accept_only_gzip(const httplib::Request& request) {
+  const bool takes_gzip =
+      request.get_header_value("Accept-Encoding").find("gzip") != std::string::npos;
+  auto& headers = const_cast<httplib::Headers&>(request.headers);
+  headers.erase("Accept-Encoding");
+  if (takes_gzip) headers.emplace("Accept-Encoding", "gzip");
+}
+
 // Its constructor has the whole process ignore SIGPIPE, and that is for the program to choose. The
 // listener's threads block every signal, so they don't need it.
 std::unique_ptr<httplib::Server> make_server() {
@@ -59,6 +69,7 @@ listener::listener(const listener_options& options, const routes& served) : serv
   server_->set_keep_alive_max_count(1).set_keep_alive_timeout(1).set_read_timeout(2);
   server_->set_socket_options(allow_restart);
   server_->set_pre_routing_handler([&served, on_loopback](const auto& request, auto& response) {
+    accept_only_gzip(request);
     http_reply reply = on_loopback && !names_loopback(request.get_header_value("Host"))
                            ? plain_reply(403, "Ask for localhost, or a loopback address.")
                            : served.respond(request.method, request.path, {});

@@ -25,10 +25,11 @@ class monitor::parts {
 
  public:
   parts(pool& watched, monitor_options options)
-      : options_{monitoring::validated(std::move(options))}, view_{watched} {
-    watch_.start_from(view_.snapshot());
+      : options_{monitoring::validated(std::move(options))},
+        view_{std::make_shared<inspector>(watched)} {
+    watch_.start_from(view_->snapshot());
     if (options_.event_log) {
-      log_.emplace(*options_.event_log, [this](event news) { view_.raise(std::move(news)); });
+      log_.emplace(*options_.event_log, [this](event news) { view_->raise(std::move(news)); });
     }
     tap_.emplace(watched, [this](const event& happened) { note(happened); });
     if (options_.listen) listener_.emplace(*options_.listen, routes_);
@@ -37,7 +38,7 @@ class monitor::parts {
   }
 
   [[nodiscard]] monitor_snapshot snapshot() const {
-    pool_snapshot figures = view_.snapshot();
+    pool_snapshot figures = view_->snapshot();
     std::unique_lock lock{watch_guard_};
     monitor_snapshot whole = watch_.report(std::move(figures), clock::now());
     lock.unlock();
@@ -46,8 +47,8 @@ class monitor::parts {
   }
 
   [[nodiscard]] net::awaitable<health_report> check_health() const {
-    return monitoring::probe_all(view_.watched(),
-                                 monitoring::bases_to_probe(view_, options_.health),
+    return monitoring::probe_all(view_->watched(), view_,
+                                 monitoring::bases_to_probe(*view_, options_.health),
                                  options_.health.timeout);
   }
 
@@ -65,10 +66,10 @@ class monitor::parts {
   void keep_sampling(const std::stop_token& stop) {
     std::condition_variable_any stopped;
     while (!stop.stop_requested()) {
-      pool_snapshot figures = view_.snapshot();
+      pool_snapshot figures = view_->snapshot();
       std::unique_lock lock{watch_guard_};
       for (event& each : watch_.sample(std::move(figures), clock::now())) {
-        view_.raise(std::move(each));
+        view_->raise(std::move(each));
       }
       stopped.wait_for(lock, stop, options_.sample_interval, [] { return false; });
     }
@@ -100,7 +101,7 @@ class monitor::parts {
 
   // They stop from the last up. The tap must be silent before the log is flushed, and the log may
   // have to raise an event after that: hence two inspectors.
-  inspector view_;
+  const std::shared_ptr<const inspector> view_;
   std::optional<monitoring::event_log> log_;
   std::optional<inspector> tap_;
   const monitoring::routes routes_{.figures = [this] { return snapshot(); },

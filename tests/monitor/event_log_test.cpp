@@ -114,6 +114,37 @@ POOL_TEST("names and labels stay text in the log") {
   CHECK(db->value<std::string>(R"(SELECT label FROM "A b"."x""; --'")") == support::awkward_shown);
 }
 
+POOL_TEST("a character that the database's encoding lacks is escaped, and loses no event") {
+  const std::string latin = db.name() + "_latin1";
+  db->run("CREATE DATABASE " + latin + " ENCODING LATIN1 LOCALE 'C' TEMPLATE template0");
+  base.name = "café";
+  base.conninfo += " dbname=" + latin;
+  base.always_shown = true;
+  // Each session's warning, all in one batch.
+  const auto log_from_another_pool = [&](const std::vector<std::string>& sessions) {
+    start();
+    copool::monitor_options options = logging_to(base);
+    options.event_log->write_interval = 1h;
+    const copool::monitor watching{*pool, options};
+    const copool::inspector view{*pool};
+    for (const std::string& session : sessions) {
+      view.raise({.kind = event_kind::open_transaction, .base = "café", .session = session});
+    }
+  };
+  log_from_another_pool({"Ann", "Łukasz", "Bob"});
+  log_from_another_pool({"Zoë"});
+  CHECK(events.count(event_kind::events_dropped) == 0);
+  CHECK(support::observer{base.conninfo + " client_encoding=UTF8"}.value<std::string>(
+            "SELECT string_agg(session, ' ' ORDER BY time, number) FROM copool_events") ==
+        R"(Ann \xc5\x81ukasz Bob Zoë)");
+  {
+    start();
+    const copool::monitor watching{*pool, logging_to(base)};
+    UNTIL(support::row_of(watching, "café").open_transactions == 4);
+  }
+  db->run("DROP DATABASE " + latin + " (FORCE)");
+}
+
 POOL_TEST("old events leave the count and then the table, and a dropped table comes back") {
   base.always_shown = true;
   start();

@@ -140,6 +140,36 @@ POOL_TEST("a base that allows no dedicated connection can be healthy") {
   CHECK(health.bases.at(0).problem.empty());
 }
 
+POOL_TEST("a base with no place in its budget is healthy while its connections answer") {
+  config.budgets = {{.name = "all", .connections = 3}};
+  base.budget = "all";
+  base.size = 5;
+  start_behind_proxy();
+  const copool::monitor patient{*pool, {.health = {.timeout = 1h}}};
+  auto working = co_await pool->acquire("db");
+  const auto other = co_await pool->acquire("db");
+  auto check = spawn(patient.check_health());
+  const auto deadline = std::chrono::steady_clock::now() + 60s;
+  while (!check.done() && std::chrono::steady_clock::now() < deadline) {
+    co_await working.query("SELECT 1");
+    co_await support::sleep(1ms);
+  }
+  REQUIRE(check.done());
+  CHECK((*check)->healthy());
+  CHECK(wire->connections_seen() == 2);
+
+  // A statement that times out is no answer.
+  wire->admit(support::proxy::admission::swallow);
+  wire->swallow_open();
+  const copool::monitor hasty{*pool, {.health = {.timeout = 600ms}}};
+  auto second = spawn(hasty.check_health());
+  const copool::sql doomed = copool::sql{"SELECT 1"}.timeout(300ms);
+  CHECK_FAILS(working.query(doomed), errc::query_timeout);
+  UNTIL(second.done());
+  CHECK(!(*second)->healthy());
+  co_await pool->close(0s);
+}
+
 POOL_TEST("the pool can be destroyed while its monitor runs and checks it") {
   start();
   const copool::monitor watching{*pool,
@@ -263,6 +293,18 @@ POOL_TEST("the listener only reads, only for loopback names, and shares no port"
   }
   CHECK_THAT(refusal_of({.listen = {{.port = port}}}), Contains("already in use"));
   CHECK(refusal_of({.listen = copool::listener_options{}}) == "accepted");
+  co_return;
+}
+
+POOL_TEST("the listener compresses with gzip, and never with Brotli") {
+  base.always_shown = true;
+  start();
+  const copool::monitor watching{*pool, {.listen = copool::listener_options{}}};
+  const auto accepting = [&](const std::string& encodings) {
+    return http(watching.port(), "GET /metrics", "localhost\r\nAccept-Encoding: " + encodings);
+  };
+  CHECK_THAT(accepting("gzip, deflate, br"), Contains("Content-Encoding: gzip"));
+  CHECK_THAT(accepting("br"), !Contains("Content-Encoding") && Contains("copool_waiting"));
   co_return;
 }
 
