@@ -76,18 +76,17 @@ class [[nodiscard]] adapted {
 
     void start() {
       if (waiting.load() == nullptr) return;
-      auto finish = [kept = this->shared_from_this()](const std::exception_ptr& failure) {
+      auto on_end = [kept = this->shared_from_this()](const std::exception_ptr& failure) {
+        if (!failure) return;
         kept->thrown = failure;
-        kept->on_stop.reset();
-        if (kept->arrives_second() && kept->waiting.load() != nullptr)
-          kept->home->schedule([kept] { kept->resume(); });
+        kept->finish();
       };
       if (stop.stop_possible()) on_stop.emplace(stop, [this] { cancel(); });
-      net::co_spawn(strand, run(), net::bind_cancellation_slot(signal.slot(), std::move(finish)));
+      net::co_spawn(strand, run(), net::bind_cancellation_slot(signal.slot(), std::move(on_end)));
     }
 
     net::awaitable<void> run() {
-      // Unless a coroutine has been through its executor, co_spawn posts its completion.
+      // Saves co_spawn posting its completion, though not on the newest Asio.
       co_await net::dispatch(strand, net::use_awaitable);
       if constexpr (std::is_void_v<T>) {
         co_await std::move(work);
@@ -95,6 +94,13 @@ class [[nodiscard]] adapted {
       } else {
         value.emplace(co_await std::move(work));
       }
+      finish();
+    }
+
+    void finish() {
+      on_stop.reset();
+      if (arrives_second() && waiting.load() != nullptr)
+        home->schedule([kept = this->shared_from_this()] { kept->resume(); });
     }
 
     // Of the caller, when it has started the operation, and the operation, when it has ended.
