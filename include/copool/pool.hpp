@@ -89,7 +89,8 @@ class pool {
                                  options.role,  options.settings, options.accept_replica};
     return detail::deliver<Form>(detail::transact<detail::transact_result<Function, Args...>>(
         acquire<nothrow>(base, way_in), {options.isolation, options.read_only}, options.retries,
-        std::forward<Function>(function), std::forward<Args>(args)...));
+        detail::kept_function<std::decay_t<Function>>{std::forward<Function>(function)},
+        std::forward<Args>(args)...));
   }
   template <form Form = throwing, std::same_as<acquire_options> Options, class Function,
             class... Args>

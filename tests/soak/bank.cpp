@@ -58,18 +58,17 @@ task by_shared_query(const order& wanted) {
 }
 
 // Its first try is rolled back.
-task in_savepoints(copool::transaction& open, const order& wanted) {
+task in_savepoints(copool::transaction& open, const order* wanted) {
   auto inner = co_await open.savepoint();
-  co_await wanted.send(inner);
+  co_await wanted->send(inner);
   co_await inner.rollback();
-  wanted.check_receipt(co_await wanted.send(open));
+  wanted->check_receipt(co_await wanted->send(open));
 }
 
 task by_transact(const order& wanted) {
-  // In a unity build, GCC 16.2 crashes on a pointer to a function whose type names a private one.
-  const auto work = [&wanted](copool::transaction& open) { return in_savepoints(open, wanted); };
-  co_await wanted.pool.transact(
-      wanted.base, {.isolation = copool::isolation::repeatable_read, .retries = 2}, work);
+  co_await wanted.pool.transact(wanted.base,
+                                {.isolation = copool::isolation::repeatable_read, .retries = 2},
+                                in_savepoints, &wanted);
 }
 
 task by_copy(const order& wanted) {

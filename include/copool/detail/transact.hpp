@@ -26,21 +26,28 @@ concept transact_function = std::same_as<transact_call<Function, Args...>,
 void drop_quietly(transaction open) noexcept;
 net::awaitable<void> pause_before_retry(unsigned attempt);
 
+/// GCC 16.2 crashes on a coroutine that keeps a bare pointer to a function whose type names a class
+/// of an unnamed namespace.
+template <class Function>
+struct kept_function {
+  Function call;
+};
+
 /// Calls `function` directly, so that arguments converted for it live until it is done.
 template <class T, class Function, class... Args>
 task<T> transact(task<lease> acquiring, transaction_options options, unsigned retries,
-                 Function function, Args... args) {
+                 kept_function<Function> function, Args... args) {
   expected<lease> conn = co_await std::move(acquiring);
   if (!conn) co_return conn.error();
   for (unsigned attempt = 0;; ++attempt) {
     transaction open = co_await conn->begin(options);
     try {
       if constexpr (std::is_void_v<T>) {
-        co_await function(open, args...);
+        co_await function.call(open, args...);
         if (!open.finished()) co_await open.commit();
         co_return expected<void>{};
       } else {
-        T value = co_await function(open, args...);
+        T value = co_await function.call(open, args...);
         if (!open.finished()) co_await open.commit();
         co_return std::move(value);
       }
