@@ -51,12 +51,12 @@ class demotion_watch {
   // Whether it is demoted. True once.
   [[nodiscard]] bool take_news() noexcept { return demoted_ && !std::exchange(told_, true); }
 
- private:
   [[nodiscard]] static bool is_read_only(const connection& link) noexcept {
     const char* value = PQparameterStatus(link.handle(), "default_transaction_read_only");
     return value != nullptr && std::string_view{value} == "on";
   }
 
+ private:
   sign sign_ = sign::none;
   bool may_be_own_ = false;
   bool demoted_ = false;

@@ -2,16 +2,18 @@
 
 #include "postgres/diagnostics.hpp"
 #include "postgres/patience.hpp"
-#include "postgres/sql_text.hpp"
 
+#include <fcntl.h>
 #include <netdb.h>
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <deque>
 #include <map>
 #include <memory>
 #include <random>
+#include <system_error>
 #include <utility>
 #include <vector>
 
@@ -79,6 +81,146 @@ std::variant<std::vector<host_entry>, std::string> look_up(const host_entry& hos
   return found;
 }
 
+// Only a statement shows what is behind a pooler. PgBouncer lets clients log in while its server is
+// down, and tells them the parameters that its first backend had, which libpq would believe.
+constexpr const char* first_statement_sql =
+    "SELECT pg_catalog.pg_backend_pid(), "
+    "pg_catalog.current_setting('extra_float_digits')::int, "
+    "pg_catalog.current_setting('max_connections')::int, "
+    "pg_catalog.current_setting('transaction_read_only')::bool, "
+    "pg_catalog.pg_is_in_recovery(), "
+    "pg_catalog.pg_postmaster_start_time()::text";
+
+// Why the server isn't of this kind, as target_session_attrs names them. Empty if it is.
+std::string_view mismatch(std::string_view kind, const server_facts& server) noexcept {
+  if (kind == "read-write" && !server.is_writable) return "is read-only";
+  if (kind == "read-only" && server.is_writable) return "is not read-only";
+  if (kind == "primary" && server.is_standby) return "is a standby";
+  if (kind == "standby" && !server.is_standby) return "is no standby";
+  return {};
+}
+
+// A login at one address, and then the first statement.
+class attempt {
+ public:
+  attempt(const dial_order& order, host_entry server)
+      : order_{&order}, deadline_{heard_at_ + order.parameters.timeout()} {
+    std::vector<connect_parameters::parameter> parameters = order.parameters.all();
+    const auto replace = [&](const char* keyword, std::string_view value) {
+      std::erase_if(parameters, [&](const auto& each) { return each.keyword == keyword; });
+      parameters.push_back({keyword, std::string{value}});
+    };
+    replace("host", server.name);
+    replace("hostaddr", server.address);
+    replace("port", server.port);
+    replace("target_session_attrs", "any");
+    if (order.password) replace("password", *order.password);
+    call_.server.place = std::move(server);
+
+    login_ = start_connecting(parameters);
+    PQsetErrorVerbosity(login_.get(), PQERRORS_VERBOSE);
+    PQsetNoticeReceiver(login_.get(), [](void*, const PGresult*) {}, nullptr);
+    if (PQstatus(login_.get()) == CONNECTION_BAD) {
+      failure_ = explain(login_.get());
+    } else {
+      name_ =
+          std::string{"the server at "} + PQhost(login_.get()) + ", port " + PQport(login_.get());
+      events_ = POLLOUT;
+    }
+  }
+
+  [[nodiscard]] bool is_over() const noexcept { return events_ == 0; }
+  [[nodiscard]] pollfd awaited() const noexcept {
+    return {.fd = login_ ? PQsocket(login_.get()) : call_.link->socket(),
+            .events = events_,
+            .revents = 0};
+  }
+  // When the socket is ready.
+  void advance() {
+    events_ = 0;
+    if (login_) {
+      log_in();
+    } else {
+      read_answer(true);
+    }
+    heard_at_ = now();
+  }
+
+  [[nodiscard]] const std::string& name() const noexcept { return name_; }
+  [[nodiscard]] const server_facts& server() const noexcept { return call_.server; }
+  [[nodiscard]] const std::optional<connect_failure>& failure() const noexcept { return failure_; }
+  // Once it is over without a failure.
+  [[nodiscard]] answered_call take_call() noexcept { return std::move(call_); }
+
+  [[nodiscard]] moment heard_at() const noexcept { return heard_at_; }
+  [[nodiscard]] moment deadline() const noexcept { return deadline_; }
+  void postpone(moment::duration time) noexcept { deadline_ += time; }
+
+ private:
+  void log_in() {
+    const PostgresPollingStatusType state = PQconnectPoll(login_.get());
+    if (state == PGRES_POLLING_FAILED) {
+      failure_ = explain(login_.get());
+    } else if (state == PGRES_POLLING_OK) {
+      ask();
+    } else {
+      events_ = state == PGRES_POLLING_READING ? POLLIN : POLLOUT;
+    }
+  }
+
+  void ask() {
+    descriptor duplicate{::fcntl(PQsocket(login_.get()), F_DUPFD_CLOEXEC, 0)};
+    if (!duplicate) {
+      failure_ = failed_connect(std::generic_category().message(errno), false);
+      return;
+    }
+    call_.link = std::make_unique<connection>(std::move(login_), std::move(duplicate),
+                                              order_->statement_cache_size);
+    asked_at_ = now();
+    deadline_ = asked_at_ + order_->parameters.timeout();
+    call_.link->queue({.sql = first_statement_sql, .cached = false, .rows = delivery::kept});
+    call_.link->seal();
+    read_answer(false);
+  }
+
+  void read_answer(bool read) {
+    connection& link = *call_.link;
+    if (const progress state = link.advance(read); state != progress::done) {
+      events_ = state == progress::needs_either ? POLLIN | POLLOUT : POLLIN;
+      return;
+    }
+    link.round_trip = now() - asked_at_;
+    auto outcome = finish_step(link, "the first statement to " + name_);
+    if (auto* failed = std::get_if<connect_failure>(&outcome)) {
+      failure_ = std::move(*failed);
+      return;
+    }
+    const result& rows = std::get<const reply*>(outcome)->results.at(0);
+    const auto [backend, float_digits, max_connections, is_read_only, is_standby, started_at] =
+        rows.as<int, int, std::size_t, bool, bool, std::string>()[0];
+    server_facts& server = call_.server;
+    server.started_at = started_at;
+    server.max_connections = max_connections;
+    server.is_standby = is_standby;
+    server.is_writable = !is_read_only;
+    // A pooler makes up the process id that it gives its clients.
+    server.has_pooler = backend != PQbackendPID(link.handle());
+    server.rounds_floats = float_digits < 1;
+  }
+
+  static moment now() noexcept { return std::chrono::steady_clock::now(); }
+
+  const dial_order* order_;
+  std::string name_;
+  connection_handle login_;  // Until call_ has it.
+  answered_call call_;
+  std::optional<connect_failure> failure_;
+  short events_ = 0;
+  moment heard_at_ = now();
+  moment asked_at_;
+  moment deadline_;
+};
+
 // One pass over the addresses, for one kind of server. Each has a deadline of its own. Silent ones
 // stay in the race, since they may only be slow, and meanwhile those that said no are asked again,
 // since one may have been promoted.
@@ -91,12 +233,16 @@ class race {
     while (!untried_.empty() || !attempts_.empty()) {
       if (attempts_.empty() || now() >= next_start_) start_next();
       if (!attempts_.empty() && !wait()) return failed_connect("the pool is closing", false);
-      for (attempt& each : attempts_) {
-        if (each.state == PGRES_POLLING_OK)
-          return answered_call{std::move(each.handle), std::move(each.server)};
-        take_note(each);
+      for (auto each = attempts_.begin(); each != attempts_.end();) {
+        if (each->is_over() && !each->failure() && mismatch(kind_, each->server()).empty())
+          return each->take_call();
+        if (each->is_over() || now() >= deadline_of(*each)) {
+          note_loser(*each);
+          each = attempts_.erase(each);
+        } else {
+          ++each;
+        }
       }
-      std::erase_if(attempts_, [](const attempt& each) { return !each.handle; });
     }
     std::string all;
     for (const auto& [server, cause] : causes_) all += (all.empty() ? "" : "; ") + cause;
@@ -105,14 +251,6 @@ class race {
   }
 
  private:
-  struct attempt {
-    host_entry server;
-    connection_handle handle;
-    PostgresPollingStatusType state;
-    moment deadline;
-    moment heard_at = now();
-  };
-
   static moment now() noexcept { return std::chrono::steady_clock::now(); }
 
   void start_next() {
@@ -122,13 +260,13 @@ class race {
     const host_entry next = untried_.front();
     untried_.pop_front();
     if (!needs_look_up(next)) {
-      start(next);
+      attempts_.emplace_back(order_, next);
       return;
     }
     next_start_ = {};
     const moment asked = now();
     auto found = look_up(next);
-    for (attempt& each : attempts_) each.deadline += now() - asked;  // They were not attended to.
+    for (attempt& each : attempts_) each.postpone(now() - asked);  // They were not attended to.
     if (auto* addresses = std::get_if<0>(&found)) {
       move_to_front(*addresses, [&](auto& each) { return each == order_.favourite; });
       untried_.insert(untried_.begin(), addresses->begin(), addresses->end());
@@ -137,72 +275,50 @@ class race {
     }
   }
 
-  void start(const host_entry& server) {
-    std::vector<connect_parameters::parameter> parameters = order_.parameters.all();
-    const auto replace = [&](const char* keyword, std::string_view value) {
-      std::erase_if(parameters, [&](const auto& each) { return each.keyword == keyword; });
-      parameters.push_back({keyword, std::string{value}});
-    };
-    replace("host", server.name);
-    replace("hostaddr", server.address);
-    replace("port", server.port);
-    replace("target_session_attrs", kind_);
-    if (order_.password) replace("password", *order_.password);
-
-    connection_handle handle = start_connecting(parameters);
-    PQsetErrorVerbosity(handle.get(), PQERRORS_VERBOSE);
-    PQsetNoticeReceiver(handle.get(), [](void*, const PGresult*) {}, nullptr);
-    const bool failed = PQstatus(handle.get()) == CONNECTION_BAD;
-    attempts_.push_back({.server = server,
-                         .handle = std::move(handle),
-                         .state = failed ? PGRES_POLLING_FAILED : PGRES_POLLING_WRITING,
-                         .deadline = now() + order_.parameters.timeout()});
-  }
-
   // Moves on those that can. False if it is told to stop.
   bool wait() {
     patience limit{.deadline = next_start_, .stop = order_.stop};
     std::vector<pollfd> sockets;
     for (const attempt& each : attempts_) {
-      if (each.state == PGRES_POLLING_FAILED) return true;
-      const short events = each.state == PGRES_POLLING_READING ? POLLIN : POLLOUT;
-      sockets.push_back({.fd = PQsocket(each.handle.get()), .events = events, .revents = 0});
+      if (each.is_over()) return true;
+      sockets.push_back(each.awaited());
       limit.deadline = std::min(limit.deadline, deadline_of(each));
     }
     if (wait_for_any(sockets, limit) == wake_up::stopped) return false;
     for (std::size_t i = 0; i < sockets.size(); ++i) {
       if (sockets[i].revents == 0) continue;
-      attempts_[i].state = PQconnectPoll(attempts_[i].handle.get());
-      attempts_[i].heard_at = now();
+      attempts_[i].advance();
       next_start_ = now() + head_start;
     }
     return true;
   }
 
-  // Ends an attempt that has failed or is overdue.
-  void take_note(attempt& tried) {
-    const bool has_failed = tried.state == PGRES_POLLING_FAILED;
-    if (!has_failed && now() < deadline_of(tried)) return;
-    const connection_handle ended = std::move(tried.handle);
+  // For an attempt that has failed, has reached the wrong kind of server, or is overdue.
+  void note_loser(const attempt& tried) {
     if (!untried_.empty()) next_start_ = {};
-    const host_entry& server = tried.server;
+    const host_entry& server = tried.server().place;
     // libpq names only the address.
     const bool is_named =
         !server.name.empty() && !server.address.empty() && server.name != server.address;
     const std::string prefix = is_named ? server.name + ": " : "";
     std::string& cause = causes_[server.key() + ' ' + server.address];
-    if (!has_failed) {
-      cause = std::string{"no answer from the server at "} + PQhost(ended.get()) + ", port " +
-              PQport(ended.get());
+    if (!tried.is_over()) {
+      cause = "no answer from " + tried.name();
       return;
     }
-    const connect_failure failed = explain(ended.get());
+    const std::optional<connect_failure>& failure = tried.failure();
+    if (!failure) {
+      cause = tried.name() + ' ' + std::string{mismatch(kind_, tried.server())};
+      may_relent_ = true;
+      refused_.push_back(server);
+      return;
+    }
+    const connect_failure& failed = *failure;
     cause = prefix + failed.cause.what();
     const std::string& sqlstate = failed.cause.sqlstate();
     if (!sqlstate.empty() && !was_rejected_) sqlstate_ = sqlstate;
     if (!failed.permanent) {
-      may_relent_ = may_relent_ || !sqlstate.empty() || mentions(cause, "read-only") ||
-                    mentions(cause, "hot standby");
+      may_relent_ = may_relent_ || !sqlstate.empty();
       refused_.push_back(server);
     } else if (!std::exchange(was_rejected_, true)) {
       // It may be an old primary that was fenced off, so the others still get a short while.
@@ -212,9 +328,9 @@ class race {
 
   [[nodiscard]] moment deadline_of(const attempt& tried) const noexcept {
     const bool is_hurried = was_rejected_ && !may_relent_;
-    return is_hurried
-               ? std::min(tried.deadline, std::max(rejected_at_, tried.heard_at) + (2 * head_start))
-               : tried.deadline;
+    return is_hurried ? std::min(tried.deadline(),
+                                 std::max(rejected_at_, tried.heard_at()) + (2 * head_start))
+                      : tried.deadline();
   }
 
   const dial_order& order_;
@@ -256,6 +372,18 @@ connect_failure failed_connect(std::string message, bool permanent, diagnostics 
 bool is_transient(std::string_view sqlstate) noexcept {
   return sqlstate.starts_with("53") || sqlstate.starts_with("57P") ||
          (sqlstate.starts_with("08") && sqlstate != "08P01");
+}
+
+std::variant<const reply*, connect_failure> finish_step(connection& link, std::string_view what) {
+  const std::string prefix = std::string{what} + " failed: ";
+  const reply& answer = link.finish();
+  if (link.is_lost()) return failed_connect(prefix + link.loss().message, false, link.loss());
+  if (answer.failure) {
+    return failed_connect(prefix + sql_error(*answer.failure).what(),
+                          !is_transient(answer.failure->sqlstate), *answer.failure);
+  }
+  if (PQtransactionStatus(link.handle()) == PQTRANS_IDLE) return &answer;
+  return failed_connect(prefix + "it left a transaction open", true);
 }
 
 std::variant<answered_call, connect_failure> dial(const dial_order& order) {

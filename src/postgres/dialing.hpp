@@ -5,6 +5,8 @@
 
 #include <copool/error.hpp>
 
+#include <cstddef>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -24,6 +26,10 @@ struct connect_failure {
 // A full, starting or stopping server, or trouble on the way to it.
 [[nodiscard]] bool is_transient(std::string_view sqlstate) noexcept;
 
+// Ends a batch that prepares a new connection, and whose reply is complete.
+[[nodiscard]] std::variant<const reply*, connect_failure> finish_step(connection& link,
+                                                                      std::string_view what);
+
 enum class dial_purpose : unsigned char {
   serve,
   ask_all,     // Only to learn which server takes writes.
@@ -39,11 +45,23 @@ struct dial_order {
   // and one host's several addresses should.
   bool wants_primary = false;
   int stop = -1;  // As in `patience`. It doesn't interrupt a DNS look-up.
+  std::size_t statement_cache_size = 0;
+};
+
+// What a new connection has learnt of its server.
+struct server_facts {
+  host_entry place;
+  std::string started_at;  // With the place, it tells two servers apart.
+  std::size_t max_connections = 0;
+  bool is_standby = false;
+  bool is_writable = false;
+  bool has_pooler = false;
+  bool rounds_floats = false;  // It is the one output setting that the server doesn't report.
 };
 
 struct answered_call {
-  connection_handle handle;
-  host_entry server;
+  std::unique_ptr<connection> link;
+  server_facts server;
 };
 
 [[nodiscard]] std::variant<answered_call, connect_failure> dial(const dial_order& order);

@@ -1,13 +1,8 @@
 #include "postgres/opening.hpp"
 
 #include "postgres/blocking.hpp"
-#include "postgres/diagnostics.hpp"
 #include "postgres/housekeeping.hpp"
 
-#include <fcntl.h>
-
-#include <cerrno>
-#include <system_error>
 #include <utility>
 
 namespace copool::detail {
@@ -16,42 +11,10 @@ namespace {
 constexpr std::chrono::seconds warm_up_timeout{60};
 
 std::optional<connect_failure> complete(connection& link, std::string_view what, patience limit) {
-  const std::string prefix = std::string{what} + " failed: ";
-  if (!await_reply(link, limit)) return failed_connect(prefix + "no answer from the server", false);
-  const reply& answer = link.finish();
-  if (link.is_lost()) return failed_connect(prefix + link.loss().message, false, link.loss());
-  if (answer.failure) {
-    return failed_connect(prefix + sql_error(*answer.failure).what(),
-                          !is_transient(answer.failure->sqlstate), *answer.failure);
-  }
-  if (PQtransactionStatus(link.handle()) == PQTRANS_IDLE) return std::nullopt;
-  return failed_connect(prefix + "it left a transaction open", true);
-}
-
-std::optional<connect_failure> ask_about_server(connect_success& made, patience limit) {
-  connection& link = *made.fresh.link;
-  const auto asked = std::chrono::steady_clock::now();
-  link.queue({.sql = "SELECT pg_catalog.pg_backend_pid(), "
-                     "pg_catalog.current_setting('extra_float_digits')::int, "
-                     "pg_catalog.current_setting('max_connections')::int, "
-                     "pg_catalog.current_setting('transaction_read_only')::bool, "
-                     "pg_catalog.pg_postmaster_start_time()::text",
-              .cached = false,
-              .rows = delivery::kept});
-  link.seal();
-  if (auto failed = complete(link, "the first statement", limit)) return failed;
-  link.round_trip = std::chrono::steady_clock::now() - asked;
-  const auto [backend, float_digits, max_connections, is_read_only, started_at] =
-      link.finish().results.at(0).as<int, int, std::size_t, bool, std::string>()[0];
-
-  made.fresh.after_reset.fixes = output_fixes::reported_by(link);
-  // It is the one output setting that the server doesn't report.
-  made.fresh.after_reset.fixes.float_digits = float_digits < 1;
-  made.server.started_at = started_at;
-  made.server.max_connections = max_connections;
-  made.server.is_writable = !is_read_only;
-  // A pooler makes up the process id that it gives its clients.
-  made.server.has_pooler = backend != PQbackendPID(link.handle());
+  if (!await_reply(link, limit))
+    return failed_connect(std::string{what} + " failed: no answer from the server", false);
+  auto outcome = finish_step(link, what);
+  if (auto* failed = std::get_if<connect_failure>(&outcome)) return std::move(*failed);
   return std::nullopt;
 }
 
@@ -115,17 +78,13 @@ std::optional<connect_failure> warm_up(const base_config& base, opened_connectio
 connect_outcome open_connection(const base_config& base, const dial_order& order) {
   auto outcome = dial(order);
   if (auto* failed = std::get_if<connect_failure>(&outcome)) return std::move(*failed);
-  auto& [handle, place] = std::get<answered_call>(outcome);
-  descriptor duplicate{::fcntl(PQsocket(handle.get()), F_DUPFD_CLOEXEC, 0)};
-  if (!duplicate) return failed_connect(std::generic_category().message(errno), false);
+  auto& [link, server] = std::get<answered_call>(outcome);
 
   connect_success made;
-  made.server.place = std::move(place);
-  made.fresh.link = std::make_unique<connection>(std::move(handle), std::move(duplicate),
-                                                 base.statement_cache_size);
-  const patience limit{.deadline = std::chrono::steady_clock::now() + order.parameters.timeout(),
-                       .stop = order.stop};
-  if (auto failed = ask_about_server(made, limit)) return *std::move(failed);
+  made.server = std::move(server);
+  made.fresh.after_reset.fixes = output_fixes::reported_by(*link);
+  made.fresh.after_reset.fixes.float_digits = made.server.rounds_floats;
+  made.fresh.link = std::move(link);
   if (order.purpose != dial_purpose::serve) return made;
   made.cancel = canceller{*made.fresh.link};
 
@@ -136,9 +95,11 @@ connect_outcome open_connection(const base_config& base, const dial_order& order
   }
   // A pooler replaces its own backends, so only another host could do better.
   if (order.wants_primary && (!made.fresh.is_pooled || order.parameters.hosts().size() > 1)) {
-    made.fresh.demotion_sign = made.server.is_writable && !made.fresh.is_pooled
-                                   ? demotion_watch::sign::setting
-                                   : demotion_watch::sign::refused_write;
+    // A pooler in session mode may report what its first backend said.
+    const bool is_reported = made.server.is_writable && !made.fresh.is_pooled &&
+                             !demotion_watch::is_read_only(*made.fresh.link);
+    made.fresh.demotion_sign =
+        is_reported ? demotion_watch::sign::setting : demotion_watch::sign::refused_write;
   }
   if (auto failed = warm_up(base, made.fresh, order.stop)) return *std::move(failed);
   return made;

@@ -6,20 +6,9 @@
 
 #include <copool/config.hpp>
 
-#include <cstddef>
-#include <string>
 #include <variant>
 
 namespace copool::detail {
-
-// What a new connection has learnt of its server.
-struct server_facts {
-  host_entry place;
-  std::string started_at;  // With the place, it tells two servers apart.
-  std::size_t max_connections = 0;
-  bool is_writable = false;
-  bool has_pooler = false;
-};
 
 struct connect_success {
   opened_connection fresh;

@@ -1,4 +1,5 @@
 #include "fleet/cluster.hpp"
+#include "fleet/pgbouncer.hpp"
 
 using fleet::cluster;
 using fleet::port_sql;
@@ -14,6 +15,19 @@ task fill_with_connections(copool::pool& pool, const char* name) {
   co_await first.query(write_sql);
   co_await second.query(write_sql);
 }
+
+// A PgBouncer for each server. Both have had a backend, whose parameters they go on reporting.
+struct pooled_cluster : cluster {
+  pooled_cluster() {
+    for (const auto* each : {&first, &second}) support::observer{each->conninfo()}.run("SELECT 1");
+  }
+  [[nodiscard]] std::string both() const {
+    return first.conninfo() + " connect_timeout=600 host=" + first.host() + ',' + second.host();
+  }
+
+  fleet::pgbouncer first{primary};
+  fleet::pgbouncer second{standby};
+};
 
 }  // namespace
 
@@ -192,4 +206,47 @@ POOL_TEST("a connection that was read-only from the start is replaced when it re
   CHECK_FAILS(pool->shared("db").query(write_sql), "25006");
   UNTIL(stats().closed == 1);
   CHECK_VALUE(pool->shared("db").query(write_sql), db.port());
+}
+
+POOL_TEST("behind PgBouncers, writes leave an old primary that has turned read-only") {
+  pooled_cluster servers;
+  base.conninfo = servers.both();
+  start();
+  CHECK_VALUE(pool->shared("db").query(write_sql), servers.primary.port());
+  cluster::fence(servers.primary);
+  servers.standby.promote();
+  CHECK_FAILS(pool->shared("db").query(write_sql), "25006");
+  UNTIL(stats().closed == 1);
+  CHECK_VALUE(pool->shared("db").query(write_sql), servers.standby.port());
+}
+
+POOL_TEST("behind PgBouncers, writes leave one whose server has stopped") {
+  pooled_cluster servers;
+  base.conninfo = servers.both();
+  config.bases.push_back(base);
+  config.bases.back().name = "unused";
+  start();
+  CHECK_VALUE(pool->shared("db").query(write_sql), servers.primary.port());
+  servers.primary.stop();
+  servers.standby.promote();
+  CHECK_VALUE(pool->shared("unused").query(write_sql), servers.standby.port());
+
+  // The pooler keeps it in its queue, unless it has hung up already.
+  auto stuck = spawn(pool->shared("db").query(write_sql));
+  UNTIL(stuck.done());
+  CHECK((*stuck || stuck->code() == errc::outcome_unknown));
+  CHECK_VALUE(pool->shared("db").query(write_sql), servers.standby.port());
+}
+
+POOL_TEST("behind PgBouncers, target_session_attrs goes by what the servers are now") {
+  pooled_cluster servers;
+  base.conninfo = servers.both() + " target_session_attrs=standby";
+  start();
+  CHECK_VALUE(pool->shared("db").read(port_sql), servers.standby.port());
+  servers.standby.promote();
+  start();
+  auto patient = spawn(pool->acquire("db"));
+  UNTIL(events.text().find("is no standby") != std::string::npos);
+  CHECK(!patient.done());
+  patient.cancel();
 }

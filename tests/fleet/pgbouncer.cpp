@@ -14,14 +14,20 @@
 namespace fleet {
 
 pgbouncer::pgbouncer(const support::database& db, const std::string& settings)
-    : folder_{"/tmp/copool-pgbouncer-" + db.name() + '-' + std::to_string(db.port())},
-      conninfo_{"host=" + folder_.string() +
-                " port=6432 dbname=db password=secret user=" + db.name()} {
+    : pgbouncer{db.port(), db.name(), db.name(), settings} {}
+
+pgbouncer::pgbouncer(const copool::testing::server& server)
+    : pgbouncer{server.port(), "postgres", "app", "pool_mode = transaction"} {}
+
+pgbouncer::pgbouncer(std::uint16_t port, const std::string& dbname, const std::string& user,
+                     const std::string& settings)
+    : folder_{"/tmp/copool-pgbouncer-" + user + '-' + std::to_string(port)},
+      conninfo_{"host=" + folder_.string() + " port=6432 dbname=db password=secret user=" + user} {
   std::filesystem::create_directory(folder_);
   std::filesystem::permissions(folder_, std::filesystem::perms::all);
-  std::ofstream{folder_ / "users"} << '"' << db.name() << "\" \"secret\"\n";
-  std::ofstream{folder_ / "ini"} << "[databases]\ndb = host=127.0.0.1 port=" << db.port()
-                                 << " dbname=" << db.name() << "\n[pgbouncer]\n"
+  std::ofstream{folder_ / "users"} << '"' << user << "\" \"secret\"\n";
+  std::ofstream{folder_ / "ini"} << "[databases]\ndb = host=127.0.0.1 port=" << port
+                                 << " dbname=" << dbname << "\n[pgbouncer]\n"
                                  << "unix_socket_dir = " << folder_.string() << '\n'
                                  << "auth_type = scram-sha-256\n"
                                  << "auth_file = " << (folder_ / "users").string() << '\n'

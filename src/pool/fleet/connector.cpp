@@ -80,7 +80,8 @@ std::function<connect_outcome()> connector::prepare(dial_purpose purpose) {
                          .favourite = known_ ? std::optional{known_->favourite} : std::nullopt,
                          .purpose = purpose,
                          .wants_primary = wants_primary(),
-                         .stop = base_.pool.closing_descriptor()};
+                         .stop = base_.pool.closing_descriptor(),
+                         .statement_cache_size = base_.plan->config.statement_cache_size};
   return [order, plan = base_.plan, &pool = base_.pool,
           &calls = password_calls_]() -> connect_outcome {
     try {
