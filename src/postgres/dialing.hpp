@@ -1,34 +1,18 @@
 #pragma once
 
+#include "postgres/connect_failure.hpp"
 #include "postgres/connection.hpp"
 #include "postgres/conninfo.hpp"
-
-#include <copool/error.hpp>
 
 #include <cstddef>
 #include <memory>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <variant>
 
 // Finding a server among a conninfo's hosts and their addresses. It blocks its thread.
 
 namespace copool::detail {
-
-struct connect_failure {
-  error cause;
-  bool permanent;  // Trying again can't help.
-};
-
-[[nodiscard]] connect_failure failed_connect(std::string message, bool permanent,
-                                             diagnostics report = {});
-// A full, starting or stopping server, or trouble on the way to it.
-[[nodiscard]] bool is_transient(std::string_view sqlstate) noexcept;
-
-// Ends a batch that prepares a new connection, and whose reply is complete.
-[[nodiscard]] std::variant<const reply*, connect_failure> finish_step(connection& link,
-                                                                      std::string_view what);
 
 enum class dial_purpose : unsigned char {
   serve,

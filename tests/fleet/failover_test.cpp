@@ -19,13 +19,14 @@ task fill_with_connections(copool::pool& pool, const char* name) {
 // A PgBouncer for each server. Both have had a backend, whose parameters they go on reporting.
 struct pooled_cluster : cluster {
   pooled_cluster() {
-    for (const auto* each : {&first, &second}) support::observer{each->conninfo()}.run("SELECT 1");
+    for (const std::string& each : {first->conninfo(), second.conninfo()})
+      support::observer{each}.run("SELECT 1");
   }
   [[nodiscard]] std::string both() const {
-    return first.conninfo() + " connect_timeout=600 host=" + first.host() + ',' + second.host();
+    return second.conninfo() + " connect_timeout=600 host=" + first->host() + ',' + second.host();
   }
 
-  fleet::pgbouncer first{primary};
+  std::unique_ptr<fleet::pgbouncer> first = std::make_unique<fleet::pgbouncer>(primary);
   fleet::pgbouncer second{standby};
 };
 
@@ -236,6 +237,37 @@ POOL_TEST("behind PgBouncers, writes leave one whose server has stopped") {
   UNTIL(stuck.done());
   CHECK((*stuck || stuck->code() == errc::outcome_unknown));
   CHECK_VALUE(pool->shared("db").query(write_sql), servers.standby.port());
+}
+
+POOL_TEST("behind PgBouncers, writes leave one that has gone with its server") {
+  pooled_cluster servers;
+  base.conninfo = servers.both();
+  start();
+  CHECK_VALUE(pool->shared("db").query(write_sql), servers.primary.port());
+  servers.first.reset();
+  servers.primary.stop();
+  UNTIL(stats().open == 0);
+  auto waiting = spawn(pool->shared("db").query(write_sql));
+  UNTIL(events.text().find("is read-only") != std::string::npos);
+  servers.standby.promote();
+  UNTIL(waiting.done());
+  CHECK((*waiting)->value<int>() == servers.standby.port());
+}
+
+POOL_TEST("a busy PgBouncer is waited for though another host refuses the login") {
+  const fleet::pgbouncer busy{db, "pool_mode = transaction\ndefault_pool_size = 1"};
+  const copool::testing::server stranger;
+  support::observer other{busy.conninfo()};
+  other.run("BEGIN");
+  base.conninfo = busy.conninfo() + " connect_timeout=600 host=" + busy.host() +
+                  ",127.0.0.1 port=6432," + std::to_string(stranger.port());
+  start();
+  auto waiting = spawn(pool->shared("db").read(port_sql));
+  UNTIL(stranger.log().find("authentication failed") != std::string::npos);
+  co_await support::sleep(1s);  // Longer than a silent login gets after a refusal.
+  other.run("COMMIT");
+  UNTIL(waiting.done());
+  CHECK((*waiting)->value<int>() == db.port());
 }
 
 POOL_TEST("behind PgBouncers, target_session_attrs goes by what the servers are now") {
