@@ -1,5 +1,6 @@
 #include "pool/listener.hpp"
 
+#include "keeper/clock.hpp"
 #include "pool/pool_state.hpp"
 #include "pool/turn.hpp"
 #include "pool/waiting.hpp"
@@ -12,6 +13,8 @@ namespace copool::detail {
 namespace {
 
 using namespace std::chrono_literals;
+
+constexpr duration heartbeat_interval = 1s;
 
 error unsubscribed() {
   return {errc::detached, "the subscription is empty, destroyed or moved from"};
@@ -64,16 +67,31 @@ task<void> listener::connect() {
   co_return listening;
 }
 
+// A primary that has turned read-only or gone silent shows that only to a statement. So where
+// another host could take its place, the wait is broken up by heartbeats.
 task<notification> listener::receive() {
   const ticket access = ticket_of(lease_);
+  const statement cheapest{"SELECT 1"};
+  const request heartbeat{.statements = {&cheapest, 1}};
   turn mine{access, 0ms};
   const expected<void> entered = co_await mine.enter();
   if (!entered) co_return entered.error();
+  const bool has_heartbeat = mine.target().set.owner().scouts.has_other_hosts.get();
   for (connection& link = mine.talk().link();; link.read_idle()) {
     if (std::optional<notification> next = link.take_notification()) co_return *std::move(next);
     if (link.is_lost()) co_return mine.loss();
+    if (has_heartbeat && precise_now() >= next_heartbeat_) {
+      next_heartbeat_ = precise_now() + heartbeat_interval;
+      mine.limit_to(never);  // The scout ends a wait that another host can do better.
+      const expected<progress> answered = co_await mine.perform(&heartbeat);
+      if (!answered && answered.code() != errc::sql_error && !is_loss(answered.code()))
+        co_return answered.error();
+      mine.target().report_demotion();
+      continue;
+    }
+    if (has_heartbeat) mine.limit_to(next_heartbeat_);
     const expected<void> woken = co_await mine.wait(progress::needs_input);
-    if (!woken) co_return woken.error();
+    if (!woken && woken.code() != errc::query_timeout) co_return woken.error();
   }
 }
 

@@ -31,7 +31,8 @@ class listener {
   std::shared_ptr<pool_state> pool_;
   acquire_request request_;
   std::string listen_sql_;
-  lease lease_;  // Empty until it is listening.
+  lease lease_;             // Empty until it is listening.
+  instant next_heartbeat_;  // Kept between calls, which may each be cancelled sooner.
   bool stopped_ = false;
   std::atomic<bool> awaited_{false};  // Sequentially consistent: hands the rest to the next caller.
 };

@@ -131,8 +131,12 @@ bool connector::follow(const server_facts& server, const slot* kept) {
 }
 
 void connector::note_demotion(const session& witness) {
-  // Another witness has been heard already.
-  if (const slot_state seen = witness.state(); !seen.is_open() || seen.has(mark::retiring)) return;
+  // If it was retired, another witness has been heard already. A subscription's connection has
+  // that mark from the start, and is dismissed instead.
+  const slot_state seen = witness.state();
+  const bool is_listening = base_.scouts.has_other_hosts.get() && witness.watched_socket >= 0 &&
+                            witness.only_listens.load(std::memory_order_relaxed);
+  if (!seen.is_open() || (seen.has(mark::retiring) && !is_listening)) return;
   if (known_ && !std::exchange(known_->is_demoted, true)) {
     announce("the server refuses writes, so its connections are being replaced");
   }
