@@ -109,6 +109,28 @@ POOL_TEST("a replica is skipped while it lags but not while its primary is quiet
   CHECK_VALUE(pool->shared("db", any_server).read(port_sql), servers.primary.port());
 }
 
+POOL_TEST("a replica that has restarted is used while its primary is quiet") {
+  cluster servers;
+  add_replica(base, servers);
+  base.max_replica_lag = 200ms;
+  support::observer primary{servers.primary.conninfo()};
+  primary.run("CHECKPOINT");
+  const auto written = primary.value<std::string>("SELECT pg_current_wal_flush_lsn()::text");
+  UNTIL(cluster::run(servers.standby, "SELECT pg_last_wal_replay_lsn() >= '" + written + "'")
+            .value<bool>());
+  servers.standby.restart();
+  UNTIL(primary.value("SELECT count(*) FROM pg_stat_replication WHERE state = 'streaming'") == 1);
+  co_await support::sleep(base.max_replica_lag);
+  base.ping_timeout = 30s;
+  start();
+  co_await pool->ready(60s);
+  const std::string logged = co_await all_events();
+  // The server also writes unasked, now and then.
+  const bool was_quiet =
+      primary.value<bool>("SELECT pg_current_wal_flush_lsn() = '" + written + "'");
+  if (was_quiet) CHECK_THAT(logged, !Contains("max_replica_lag"));
+}
+
 POOL_TEST("requests fall back to the primary when a replica stops, freezes or is promoted") {
   cluster servers;
   add_replica(base, servers);
@@ -144,8 +166,10 @@ POOL_TEST("a replica that follows a replaced primary is skipped") {
   base.ping_timeout = 30s;
   start();
   co_await until_served_by(*pool, left_behind);
-  cluster::fence(servers.primary);
   servers.standby.promote();
+  // That puts it ahead of the new primary.
+  cluster::run(servers.primary, "CREATE TABLE lost AS SELECT generate_series(1, 10000)");
+  cluster::fence(servers.primary);
   co_await pool->shared("db").query("INSERT INTO item VALUES (1)");
   co_await support::sleep(base.max_replica_lag);
   for (int i = 0; i < 20; ++i) {

@@ -8,6 +8,7 @@
 #include <asio/co_spawn.hpp>
 
 #include <algorithm>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <utility>
@@ -23,26 +24,32 @@ constexpr duration watched_for = 10min;
 constexpr duration shortest_check_interval = 20ms;
 constexpr duration longest_check_interval = 1s;
 
+// After a restart, what a standby has received stays at the start of a segment until more arrives.
+// So its position is the greater of that and what it has replayed.
 constexpr const char* primary_position_sql = R"(
-  SELECT CASE WHEN pg_catalog.pg_is_in_recovery() THEN pg_catalog.pg_last_wal_receive_lsn()
-              ELSE pg_catalog.pg_current_wal_flush_lsn() END::text)";
+  SELECT is_standby,
+         (CASE WHEN is_standby THEN greatest(pg_catalog.pg_last_wal_receive_lsn(),
+                                             pg_catalog.pg_last_wal_replay_lsn())
+               ELSE pg_catalog.pg_current_wal_flush_lsn() END - '0/0')::int8
+  FROM pg_catalog.pg_is_in_recovery() AS is_standby)";
 
 // It needs no privilege: anyone sees whether there is a row for the WAL receiver.
 constexpr const char* standing_sql = R"(
   SELECT pg_catalog.pg_is_in_recovery(),
          EXISTS (SELECT FROM pg_catalog.pg_stat_wal_receiver
                  WHERE coalesce(status, 'streaming') = 'streaming'),
-         coalesce(received <= pg_catalog.pg_last_wal_replay_lsn(), false),
-         coalesce(received::text, ''),
+         coalesce(received <= replayed, false),
+         coalesce(greatest(received, replayed) - '0/0', 0)::int8,
          extract(epoch FROM pg_catalog.clock_timestamp()
                             - pg_catalog.pg_last_xact_replay_timestamp())::float8
-  FROM pg_catalog.pg_last_wal_receive_lsn() AS received)";
+  FROM pg_catalog.pg_last_wal_receive_lsn() AS received,
+       pg_catalog.pg_last_wal_replay_lsn() AS replayed)";
 
 struct standing {
   bool is_standby = false;
   bool is_connected = false;
   bool has_replayed_all = false;
-  std::string received;
+  std::int64_t position = 0;
   std::optional<double> seconds_since_commit;
 };
 
@@ -104,7 +111,7 @@ class replica_watch {
     }
     if (seen && seen->is_connected && seen->has_replayed_all &&
         known_.current_at.get() < asked_at - (most_lag() / 2)) {
-      const bool is_quiet = co_await is_primary_quiet(seen->received);
+      const bool is_quiet = co_await is_primary_quiet(seen->position);
       if (is_quiet) note_current(asked_at);
     }
     if (base_.pooled.lends().is_closed()) co_return;
@@ -123,8 +130,8 @@ class replica_watch {
 
   // A replica can't tell a quiet primary from a dead link, or from one that has been replaced. So
   // its word is taken only when the primary can't be asked.
-  net::awaitable<bool> is_primary_quiet(std::string received) {
-    const bool nothing_arrived = std::exchange(received_, received) == received;
+  net::awaitable<bool> is_primary_quiet(std::int64_t reached) {
+    const bool nothing_arrived = std::exchange(reached_, reached) == reached;
     base* primary = base_.plan ? base_.pool.members().find(base_.plan->replica_of) : nullptr;
     if (primary == nullptr) co_return false;
     expected<result> position = co_await ask_server(primary->pooled, primary_position_sql);
@@ -132,7 +139,9 @@ class replica_watch {
         position.code() == errc::acquire_timeout && primary->pooled.stats().in_use > 0;
     if (is_busy) position = co_await ask_server(primary->dedicated, primary_position_sql);
     if (!position) co_return nothing_arrived && !is_busy;
-    co_return position->value<std::optional<std::string>>() == received;
+    const auto [is_standby, written] = position->as<bool, std::int64_t>()[0];
+    // A standby can be overtaken. A replica that is ahead of a true primary follows another.
+    co_return is_standby ? reached >= written : reached == written;
   }
 
   [[nodiscard]] static std::string objection(const expected<standing>& seen) {
@@ -144,7 +153,7 @@ class replica_watch {
 
   base& base_;
   replica_state& known_;
-  std::optional<std::string> received_;
+  std::optional<std::int64_t> reached_;
 };
 
 }  // namespace
