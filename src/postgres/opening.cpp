@@ -2,7 +2,10 @@
 
 #include "postgres/blocking.hpp"
 #include "postgres/housekeeping.hpp"
+#include "postgres/sql_text.hpp"
 
+#include <array>
+#include <cstdlib>
 #include <utility>
 
 namespace copool::detail {
@@ -16,6 +19,20 @@ std::optional<connect_failure> complete(connection& link, std::string_view what,
   auto outcome = finish_step(link, what);
   if (auto* failed = std::get_if<connect_failure>(&outcome)) return std::move(*failed);
   return std::nullopt;
+}
+
+// libpq sends these variables as start-up parameters, which beat the options, also after a reset.
+void override_environment(const base_config& base, session_defaults& defaults) {
+  constexpr std::array<std::pair<const char*, const char*>, 3> variables{
+      {{"PGTZ", "timezone"}, {"PGDATESTYLE", "datestyle"}, {"PGGEQO", "geqo"}}};
+  for (const auto& [variable, setting] : variables) {
+    if (std::getenv(variable) == nullptr)
+      continue;  // NOLINT(concurrency-mt-unsafe): as libpq does.
+    for (const auto& [name, value] : base.settings) {
+      if (sql_token{name}.is(setting)) defaults.settings.push_back({.name = name, .value = value});
+    }
+  }
+  defaults.fixes.cover(defaults.settings);
 }
 
 // A pooler sets these by SET, so a reset loses them.
@@ -92,6 +109,8 @@ connect_outcome open_connection(const base_config& base, const dial_order& order
     adapt_to_session_pooler(base, made.fresh);
   } else if (base.pooler == pooler_mode::transaction || made.server.has_pooler) {
     if (auto failed = adapt_to_transaction_pooler(base, made.fresh)) return *std::move(failed);
+  } else {
+    override_environment(base, made.fresh.after_reset);
   }
   // A pooler replaces its own backends, so only another host could do better.
   if (order.wants_primary && (!made.fresh.is_pooled || order.parameters.hosts().size() > 1)) {

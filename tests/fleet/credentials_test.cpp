@@ -79,6 +79,25 @@ POOL_TEST("service files, password files and PG variables are honoured") {
   files::remove(passwords);
 }
 
+POOL_TEST("a base's settings win over PG variables") {
+  set_variable("PGTZ", "Asia/Tokyo");
+  set_variable("PGDATESTYLE", "SQL, MDY");
+  set_variable("PGGEQO", "on");
+  config.bases = {{.name = "plain", .conninfo = base.conninfo}};
+  base.settings = {{"TimeZone", "Europe/Paris"}, {"DateStyle", "German, DMY"}, {"geqo", "off"}};
+  start();
+  constexpr const char* settings_sql =
+      "SELECT concat_ws('|', current_setting('timezone'), current_setting('datestyle'),"
+      " current_setting('geqo'))";
+  for (int i = 0; i < 2; ++i) {
+    auto conn = co_await pool->acquire("db");
+    CHECK_VALUE(conn.query(settings_sql), "Europe/Paris|ISO, DMY|off");
+    co_await conn.script("SET timezone = 'UTC'");
+  }
+  CHECK_VALUE(pool->shared("db").read(settings_sql), "Europe/Paris|ISO, DMY|off");
+  CHECK_VALUE(pool->shared("plain").read(settings_sql), "Asia/Tokyo|ISO, MDY|on");
+}
+
 TEST_CASE("a password that has slipped into another value is refused and not shown") {
   const copool::pool_config config{.bases = {{.name = "db", .conninfo = "user= password=marker"}}};
   CHECK_THROWS_WITH(copool::validate(config), Contains("value of user") && !Contains("marker"));
