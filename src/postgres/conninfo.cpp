@@ -1,5 +1,6 @@
 #include "postgres/conninfo.hpp"
 
+#include "common/conninfo_text.hpp"
 #include "postgres/diagnostics.hpp"
 #include "postgres/sql_text.hpp"
 
@@ -53,8 +54,8 @@ std::vector<std::string> items_of(std::string_view list) {
 
 // libpq quotes what it can't parse, and a mistyped password can end up in any part.
 [[noreturn]] void reject(const base_config& base, std::string why) {
-  const bool may_hold_password = base.conninfo.find("pass") != std::string::npos ||
-                                 base.conninfo.find('@') != std::string::npos;
+  const bool may_hold_password = mentions(base.conninfo, "pass") ||
+                                 mentions(base.conninfo, "pwd") || mentions(base.conninfo, "@");
   const std::size_t equals = why.find("\"=\"");
   const std::size_t first = why.find('"', equals == why.find('"') ? equals + 3 : 0);
   if (may_hold_password && first != std::string::npos) {
@@ -64,30 +65,54 @@ std::vector<std::string> items_of(std::string_view list) {
 }
 
 bool has_stray_at_sign(std::string_view conninfo) {
-  if (!conninfo.starts_with("postgres://") && !conninfo.starts_with("postgresql://")) return false;
+  if (!is_uri(conninfo)) return false;
   std::string_view rest = conninfo.substr(conninfo.find("//") + 2);
   rest.remove_prefix(std::min(rest.find_first_of("@/"), rest.size()));
   return rest.size() > 1 && rest.substr(1, rest.find('?') - 1).find('@') != std::string_view::npos;
 }
 
+// Errors and events show these values, so a password must not have slipped into one.
+void check_value(const base_config& base, const std::string& keyword, std::string_view value) {
+  if (keyword.ends_with("password")) return;
+  const bool is_name = sql_token{keyword}.is_any({"host", "hostaddr", "dbname", "user", "service"});
+  // libpq reads "user= password=x" as a user's name, and "host=db;Password=x" as a host's.
+  if (mentions(value, "password=") || (is_name && mentions(value, "pwd="))) {
+    reject(base, "has a password inside the value of " + keyword +
+                     ": spaces separate parameters, and an empty value is written ''");
+  }
+  // A socket's folder may have an @ anywhere, and an abstract socket's name starts with one.
+  const auto has_login = [](const std::string& host) {
+    return !host.starts_with('/') && host.find('@', 1) != std::string::npos;
+  };
+  if ((is_name && mentions(value, "://")) ||
+      (keyword.starts_with("host") && std::ranges::any_of(items_of(value), has_login))) {
+    reject(base, "has a URI inside the value of " + keyword + ": give it as the whole conninfo");
+  }
+}
+
+// Zero or less: none is set.
+std::chrono::seconds connect_timeout_in(const base_config& base, const parameters& set) {
+  const std::string_view text = without_outer_space(value_of(set, "connect_timeout"));
+  int seconds = 0;
+  const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), seconds);
+  if (!text.empty() && (problem != std::errc{} || end != text.data() + text.size()))
+    reject(base, "has a connect_timeout that is no whole number: it is in seconds, with no unit");
+  return std::chrono::seconds{seconds};
+}
+
 parameters parse(const base_config& base) {
-  if (base.conninfo.find('\0') != std::string::npos) reject(base, "contains a NUL");
-  if (has_stray_at_sign(base.conninfo)) {
+  const std::string conninfo = trimmed_conninfo(base.conninfo);
+  if (conninfo.find('\0') != std::string::npos) reject(base, "contains a NUL");
+  if (has_stray_at_sign(conninfo)) {
     reject(base,
            "has a stray @: in a URI's user, password or database, write @ as %40 and / as %2F");
   }
   char* problem = nullptr;
-  PQconninfoOption* options = PQconninfoParse(base.conninfo.c_str(), &problem);
+  PQconninfoOption* options = PQconninfoParse(conninfo.c_str(), &problem);
   const std::unique_ptr<char, void (*)(void*)> guard{problem, PQfreemem};
   if (problem != nullptr) reject(base, single_line(problem));
   parameters given = take_options(options);
-  // libpq reads "user= password=x" as a user's name, which errors would then show.
-  for (const auto& [keyword, value] : given) {
-    if (!keyword.ends_with("password") && value.find("password=") != std::string::npos) {
-      reject(base,
-             "has a password inside the value of " + keyword + ": an empty value is written ''");
-    }
-  }
+  for (const auto& [keyword, value] : given) check_value(base, keyword, value);
 
   for (const std::string& port : items_of(value_of(given, "port"))) {
     std::uint16_t number = 0;
@@ -200,10 +225,7 @@ connect_parameters::connect_parameters(const base_config& base)
 
   all_.shrink_to_fit();  // A pool may have thousands.
 
-  const std::string_view timeout = value_of(effective, "connect_timeout");
-  int seconds = 0;
-  std::from_chars(timeout.data(), timeout.data() + timeout.size(), seconds);
-  if (seconds > 0) timeout_ = std::chrono::seconds{seconds};
+  if (const auto given = connect_timeout_in(base, effective); given.count() > 0) timeout_ = given;
 }
 
 }  // namespace copool::detail
