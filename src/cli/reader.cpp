@@ -1,6 +1,7 @@
 #include "cli/reader.hpp"
 
 #include "cli/output.hpp"
+#include "common/conninfo_text.hpp"
 
 #include <copool/config.hpp>
 
@@ -32,18 +33,19 @@ void check_conninfo(const std::string& conninfo) {
 
 connection_options options_of(const std::string& conninfo) {
   connection_options all;
-  add_options(all, PQconninfoParse(conninfo.c_str(), nullptr));
+  add_options(all, PQconninfoParse(detail::trimmed_conninfo(conninfo).c_str(), nullptr));
   add_options(all, PQconndefaults());
   return all;
 }
 
 reader::reader(const std::string& conninfo, std::chrono::seconds timeout) : timeout_{timeout} {
   check_conninfo(conninfo);
+  const std::string trimmed = detail::trimmed_conninfo(conninfo);
   const std::string seconds = std::to_string(timeout.count());
   // SQL_ASCII converts nothing, so text from a database of another encoding can't fail a query.
   const std::array<const char*, 5> keywords{"connect_timeout", "fallback_application_name",
                                             "dbname", "client_encoding", nullptr};
-  const std::array<const char*, 5> values{seconds.c_str(), "copool doctor", conninfo.c_str(),
+  const std::array<const char*, 5> values{seconds.c_str(), "copool doctor", trimmed.c_str(),
                                           "SQL_ASCII", nullptr};
   connection_.reset(PQconnectdbParams(keywords.data(), values.data(), 1));
   if (PQstatus(connection()) != CONNECTION_OK) fail("can't connect");

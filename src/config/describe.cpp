@@ -1,3 +1,4 @@
+#include "common/conninfo_text.hpp"
 #include "config/fields.hpp"
 #include "config/times.hpp"
 
@@ -30,15 +31,16 @@ std::string shown(const std::vector<std::string>& texts) {
 
 std::string shown_conninfo(const std::string& conninfo) {
   const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> options{
-      PQconninfoParse(conninfo.c_str(), nullptr), PQconninfoFree};
+      PQconninfoParse(trimmed_conninfo(conninfo).c_str(), nullptr), PQconninfoFree};
   if (!options) return toml_string(hidden);
   std::string text;
   for (const PQconninfoOption* each = options.get(); each->keyword != nullptr; ++each) {
     if (each->val == nullptr) continue;
     // libpq marks what a dialog shouldn't show. Start-up options can carry anything, and an empty
-    // value swallows the next parameter.
-    const bool secret =
-        *each->dispchar != '\0' || std::string_view{each->val}.find('=') != text.npos;
+    // value swallows the next parameter. A misplaced URI has its password before an @.
+    const std::string_view value = each->val;
+    const bool secret = *each->dispchar != '\0' || value.find('=') != text.npos ||
+                        value.find('@', value.find(':')) != text.npos;
     text.append(text.empty() ? "" : " ").append(each->keyword).append("=");
     text.append(secret ? hidden : each->val);
   }
