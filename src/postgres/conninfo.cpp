@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <charconv>
 #include <memory>
 #include <new>
@@ -142,6 +143,18 @@ void append_option(std::string& options, std::string_view text) {
   }
 }
 
+// Of several, the last counts. The server takes any prefix of "true" and "yes".
+bool turns_on_read_only(std::string_view options) {
+  constexpr std::string_view assignment = "default_transaction_read_only=";
+  std::string text{options};
+  for (char& each : text)
+    each = each == '-' ? '_' : static_cast<char>(std::tolower(static_cast<unsigned char>(each)));
+  const std::size_t at = text.rfind(assignment);
+  if (at == std::string::npos) return false;
+  const std::string_view value = std::string_view{text}.substr(at + assignment.size());
+  return value.starts_with("on") || value.find_first_of("ty1") == 0;
+}
+
 }  // namespace
 
 error bad_config(std::string_view base, std::string_view field, std::string_view why) {
@@ -219,6 +232,7 @@ connect_parameters::connect_parameters(const base_config& base)
   if (!base.settings.empty() && base.pooler == pooler_mode::transaction) {
     throw bad_config(base.name, "settings", settings_need_a_session);
   }
+  asks_for_read_only_ = turns_on_read_only(options);
   // A pooler refuses options.
   if (!base.settings.empty() && base.pooler == pooler_mode::detect)
     all_.push_back({"options", std::move(options)});

@@ -48,6 +48,8 @@ class connect_parameters {
   // The user's target_session_attrs, or empty.
   [[nodiscard]] const std::string& wanted_kind() const noexcept { return wanted_kind_; }
   [[nodiscard]] bool balances_load() const noexcept { return balances_load_; }
+  // Whether its settings or options make each session read-only, which hides what the server is.
+  [[nodiscard]] bool asks_for_read_only() const noexcept { return asks_for_read_only_; }
   // As the environment and the service file have them now. Can block on files, and throws
   // std::runtime_error.
   [[nodiscard]] std::vector<host_entry> hosts() const;
@@ -57,6 +59,7 @@ class connect_parameters {
   std::chrono::milliseconds timeout_;
   std::string wanted_kind_;
   bool balances_load_ = false;
+  bool asks_for_read_only_ = false;
 };
 
 // Can block on files, and on DNS unless there is a hostaddr.

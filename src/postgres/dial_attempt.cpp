@@ -108,7 +108,8 @@ void dial_attempt::read_answer(bool read) {
   server.started_at = started_at;
   server.max_connections = max_connections;
   server.is_standby = is_standby;
-  server.is_writable = !is_read_only;
+  server.is_read_only = is_read_only;
+  server.is_writable = order_->parameters.asks_for_read_only() ? !is_standby : !is_read_only;
   // A pooler makes up the process id that it gives its clients.
   server.has_pooler = backend != PQbackendPID(link.handle());
   server.rounds_floats = float_digits < 1;

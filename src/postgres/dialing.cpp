@@ -56,7 +56,7 @@ std::variant<std::vector<host_entry>, std::string> look_up(const host_entry& hos
 // Why the server isn't of this kind, as target_session_attrs names them. Empty if it is.
 std::string_view mismatch(std::string_view kind, const server_facts& server) noexcept {
   if (kind == "read-write" && !server.is_writable) return "is read-only";
-  if (kind == "read-only" && server.is_writable) return "is not read-only";
+  if (kind == "read-only" && !server.is_read_only) return "is not read-only";
   if (kind == "primary" && server.is_standby) return "is a standby";
   if (kind == "standby" && !server.is_standby) return "is no standby";
   return {};

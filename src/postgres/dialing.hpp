@@ -38,7 +38,8 @@ struct server_facts {
   std::string started_at;  // With the place, it tells two servers apart.
   std::size_t max_connections = 0;
   bool is_standby = false;
-  bool is_writable = false;
+  bool is_read_only = false;  // The session is, perhaps by the base's own wish.
+  bool is_writable = false;   // As far as that wish lets it be seen.
   bool has_pooler = false;
   bool rounds_floats = false;  // It is the one output setting that the server doesn't report.
 };

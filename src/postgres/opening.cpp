@@ -113,7 +113,8 @@ connect_outcome open_connection(const base_config& base, const dial_order& order
     override_environment(base, made.fresh.after_reset);
   }
   // A pooler replaces its own backends, so only another host could do better.
-  if (order.wants_primary && (!made.fresh.is_pooled || order.parameters.hosts().size() > 1)) {
+  if (order.wants_primary && !order.parameters.asks_for_read_only() &&
+      (!made.fresh.is_pooled || order.parameters.hosts().size() > 1)) {
     // A pooler in session mode may report what its first backend said.
     const bool is_reported = made.server.is_writable && !made.fresh.is_pooled &&
                              !demotion_watch::is_read_only(*made.fresh.link);

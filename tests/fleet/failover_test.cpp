@@ -125,6 +125,34 @@ POOL_TEST("a holder's own read-only transaction or session evicts nothing") {
   CHECK(stats().closed == 0);
 }
 
+POOL_TEST("a base that asks to be read-only reaches the primary and sees no failover") {
+  const cluster servers;
+  const copool::base_config plain = base;
+  for (const bool has_several_hosts : {false, true}) {
+    for (const bool by_option : {false, true}) {
+      base = plain;
+      base.conninfo = cluster::conninfo(servers.primary);
+      if (has_several_hosts)
+        base.conninfo = cluster::conninfo(servers.standby.port(), servers.primary.port());
+      if (by_option) {
+        base.conninfo += " options=--default-transaction-read-only=TRUE";
+      } else {
+        base.settings["default_transaction_read_only"] = "on";
+      }
+      start();
+      CHECK_FAILS(pool->shared("db").query(write_sql), "25006");
+      auto conn = co_await pool->acquire("db");
+      CHECK_FAILS(conn.query(write_sql), "25006");
+      CHECK_VALUE(conn.query(port_sql), servers.primary.port());
+      conn.release();
+      co_await expect_full_capacity();
+      CHECK(stats().created == 1);
+      const std::string logged = co_await all_events();
+      CHECK_THAT(logged, !Contains("failover"));
+    }
+  }
+}
+
 POOL_TEST("a silent or refusing host doesn't use up the time-out of the others") {
   support::proxy silent{db.port()};
   silent.admit(support::proxy::admission::swallow);
