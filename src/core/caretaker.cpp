@@ -60,6 +60,7 @@ void caretaker::change(const rules& limits, instant now) {
   rules_ = limits;
   base_.free_.terms.take(limits);
   next_sweep_ = std::min(next_sweep_, now + limits.sweep_interval);
+  for (slot* each : slots()) set_retirement(*each);
   refit(now);
   // A base that was never used stays asleep.
   if (limits.min_size > 0 || !slots().empty() || base_.was_asked()) base_.agenda_.visit_now();
@@ -96,8 +97,17 @@ void caretaker::retire_all(instant now, const slot* kept) {
 }
 
 void caretaker::retire_by(slot& open, instant time) {
-  open.retire_at = std::min(open.retire_at, time);
+  instant& end = lives_[open.index].ends_by;
+  end = std::min(end, time);
+  set_retirement(open);
   base_.agenda_.visit_by(time);
+}
+
+void caretaker::set_retirement(slot& any) {
+  const life& known = lives_[any.index];
+  const auto lifetime = std::chrono::duration_cast<duration>(limits().max_lifetime * known.share);
+  const bool is_limited = limits().max_lifetime != duration::zero() && known.opened_at != never;
+  any.retire_at = std::min(known.ends_by, is_limited ? known.opened_at + lifetime : never);
 }
 
 void caretaker::look_after(slot& any, instant now) {
@@ -296,7 +306,9 @@ void caretaker::start_open(bool overflow, instant now) {
           : base_.free_.add(driver_.make_slot(static_cast<std::uint32_t>(slots().size())));
   chosen.update(
       [&](slot_state) { return vacant_state().in(phase::opening).with(mark::overflow, overflow); });
-  chosen.retire_at = never;
+  lives_.resize(slots().size());
+  lives_[chosen.index] = {};
+  set_retirement(chosen);
   ++opening_;
   driver_.open(chosen);
 }
@@ -347,10 +359,9 @@ void caretaker::opened(slot& opening, instant now) {
     overflow_since_sweep_.add(1);
     overflow_total_.add(1);
   }
-  const duration lifetime = limits().max_lifetime;
-  if (lifetime != duration::zero())
-    retire_by(opening,
-              now + std::chrono::duration_cast<duration>(lifetime * (1 - (jitter() / 10))));
+  lives_[opening.index].opened_at = now;
+  lives_[opening.index].share = 1 - (jitter() / 10);
+  set_retirement(opening);
   opening.trusted_until.store(now + stamp_lag, std::memory_order_relaxed);
   opening.changed_at.store(now, std::memory_order_relaxed);
   opening.update([&](slot_state seen) { return seen.in(phase::tending).stamped(now); });

@@ -10,6 +10,7 @@
 #include <memory>
 #include <optional>
 #include <random>
+#include <vector>
 
 namespace copool::detail {
 
@@ -72,11 +73,19 @@ class caretaker {
   [[nodiscard]] base_stats stats() const noexcept;
 
  private:
+  // What a slot's retire_at follows from. It is kept here so that a slot stays one cache line.
+  struct life {
+    instant opened_at = never;
+    double share = 1;  // Of max_lifetime.
+    instant ends_by = never;
+  };
+
   [[nodiscard]] const rules& limits() const noexcept { return rules_; }
   [[nodiscard]] std::span<slot* const> slots() const noexcept { return base_.free_.slots(); }
   [[nodiscard]] double jitter() noexcept;
   void plan(instant time) noexcept { base_.agenda_.plan(time); }
 
+  void set_retirement(slot& any);
   void look_after(slot& any, instant now);
   void watch_hold(slot& open, instant now);
   void retire(slot& open, instant now);
@@ -102,6 +111,7 @@ class caretaker {
   account account_{base_};
   chores& driver_;
   std::minstd_rand random_;
+  std::vector<life> lives_;  // By the slots' indices.
   instant next_sweep_;
   instant cut_off_at_ = never;
   std::size_t opening_ = 0;

@@ -133,6 +133,31 @@ TEST_CASE("a connection past its lifetime is closed on its return, never while h
   CHECK(base.stats().evicted == 1);
 }
 
+TEST_CASE("a new max_lifetime counts from when each connection was opened") {
+  fake_base base{sized_with(1, &rules::max_lifetime, GENERATE(as<duration>{}, 0s, 10s, 1h))};
+  slot& open = base.hold_one();
+  base.give_back(open);
+  base.advance(5s);
+  SECTION("a limit") {
+    base.change(sized_with(1, &rules::max_lifetime, 20s));
+    base.advance(13s - 1ns);
+    CHECK(base.closing.empty());
+    base.advance(2s + 1ns);
+    CHECK(base.closing.size() == 1);
+  }
+  SECTION("none") {
+    base.change(sized(1));
+    base.advance(2h);
+    CHECK(base.closing.empty());
+  }
+  SECTION("an earlier end that was asked for stands") {
+    base.keeps.retire_by(open, base.now + 1s);
+    base.change(sized(1));
+    base.advance(1s);
+    CHECK(base.closing.size() == 1);
+  }
+}
+
 TEST_CASE("min_size is opened ahead of demand and kept open") {
   rules limits = sized_with(5, &rules::max_lifetime, 10s);
   limits.min_size = 2;

@@ -149,6 +149,15 @@ POOL_TEST("reconfiguring keeps connections unless how they are made has changed"
   CHECK(note.missed);
 }
 
+POOL_TEST("a new max_lifetime applies to the connections that are open") {
+  base.max_lifetime = 0s;
+  start();
+  co_await expect_full_capacity();
+  base.max_lifetime = 50ms;
+  pool->reconfigure({.bases = {base}});
+  UNTIL(db.backends() == 0);
+}
+
 POOL_TEST("a change that fails changes nothing") {
   start();
   copool::pool_config whole{
