@@ -20,6 +20,9 @@ constexpr duration counted_on_for = 100ms;
 constexpr std::size_t most_opening = 16;
 constexpr duration longest_pause_with_waiters = 250ms;
 constexpr duration longest_pause = 5s;
+constexpr duration spare_kept_for = 10min;
+// With less, keeping a spare would take a stream of pings.
+constexpr duration least_ping_after_for_spare = 100ms;
 
 slot_state vacant_state() noexcept { return slot_state{}.with(mark::cold); }
 
@@ -52,6 +55,7 @@ void caretaker::review(instant now) {
   in_each_lane(now, [](lane&) {});
   // Growing comes first, so that a request with no time to wait still opens a connection.
   if (!permanent_failure_) grow(now);
+  keep_spare(now);
   refuse_waiters(now);
   if (overflow_since_sweep_.get() > 0) plan(next_sweep_);
 }
@@ -282,17 +286,60 @@ std::size_t caretaker::opens_allowed(bool urgent, instant now) {
   return due ? 1 : 0;
 }
 
+// A caller who can't wait for a ping, and comes less often than ping_after, would always miss. So
+// for a while the freshest free connection is pinged just before it would need that.
+void caretaker::keep_spare(instant now) {
+  const duration trust = limits().ping_after;
+  spare_used_at_ = std::max(spare_used_at_, base_.missed_at_.get());
+  if (spare_used_at_ == instant{} || trust < least_ping_after_for_spare) return;
+
+  const instant kept_until = spare_used_at_ + spare_kept_for;
+  slot* spare = nullptr;
+  instant fresh_until;
+  bool any_held = false;
+  bool any_tending = false;
+  for (slot* each : slots()) {
+    const slot_state seen = each->state();
+    if (!seen.is_open() || seen.has(mark::overflow)) continue;
+    // Opening stamps it too.
+    if (seen.stamp() > lives_[each->index].opened_at && seen.stamp() < kept_until)
+      spare_used_at_ = std::max(spare_used_at_, seen.stamp());
+    any_held = any_held || seen.is(phase::held);
+    any_tending = any_tending || seen.is(phase::tending);
+    const instant end =
+        seen.has(mark::suspect)
+            ? now
+            : std::max(seen.stamp() + trust, each->trusted_until.load(std::memory_order_relaxed));
+    if (seen.is(phase::free) && end > fresh_until)
+      std::tie(spare, fresh_until) = std::pair{each, end};
+  }
+  if (now >= spare_used_at_ + spare_kept_for) return;
+
+  const duration margin = trust / 8;
+  if (spare != nullptr && now < fresh_until - margin) {
+    plan(fresh_until - margin);
+  } else if (spare != nullptr && !any_tending) {
+    if (!ping_if_free(*spare, spare->state(), now)) plan(now + margin);
+  } else if (any_held || any_tending) {
+    plan(now + margin);  // The fast path back tells nobody.
+  }
+}
+
 void caretaker::start_ping(instant now) {
   for (slot* each : slots()) {
-    slot_state seen = each->state();
-    if (!seen.is(phase::free) || base_.free_.is_fresh(*each, seen, now)) continue;
-    if (!each->replace(seen, seen.in(phase::tending).with(mark::cold))) continue;
-    each->changed_at.store(now, std::memory_order_relaxed);
-    plan(now + counted_on_for);
-    driver_.ping(*each);
-    return;
+    const slot_state seen = each->state();
+    if (!base_.free_.is_fresh(*each, seen, now) && ping_if_free(*each, seen, now)) return;
   }
   plan(now + 1ms);  // A request got there first.
+}
+
+bool caretaker::ping_if_free(slot& open, slot_state seen, instant now) {
+  if (!seen.is(phase::free) || !open.replace(seen, seen.in(phase::tending).with(mark::cold)))
+    return false;
+  open.changed_at.store(now, std::memory_order_relaxed);
+  plan(now + counted_on_for);
+  driver_.ping(open);
+  return true;
 }
 
 void caretaker::start_open(bool overflow, instant now) {

@@ -99,7 +99,9 @@ class caretaker {
   [[nodiscard]] census take_census(instant now);
   void grow(instant now);
   [[nodiscard]] std::size_t opens_allowed(bool urgent, instant now);
+  void keep_spare(instant now);
   void start_ping(instant now);
+  bool ping_if_free(slot& open, slot_state seen, instant now);
   void start_open(bool overflow, instant now);
 
   template <std::invocable<lane&> Job>
@@ -116,6 +118,7 @@ class caretaker {
   instant cut_off_at_ = never;
   std::size_t opening_ = 0;
   instant probe_end_;
+  instant spare_used_at_;  // The last miss, or a hand-out that followed in time. Zero: never.
   bool finished_ = false;
 
   unsigned failures_ = 0;  // Connects that have failed in a row.

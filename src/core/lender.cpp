@@ -237,6 +237,11 @@ void lender::request_spare() noexcept {
   if (!spare_wanted_.load() && wanted() && !spare_wanted_.exchange(true)) agenda_.visit_now();
 }
 
+void lender::note_miss(instant now) noexcept {
+  if (missed_at_.get() < now) missed_at_.set(now);
+  request_spare();
+}
+
 void lender::close() noexcept {
   closed_.store(true);
   agenda_.visit_now();

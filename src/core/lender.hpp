@@ -79,6 +79,8 @@ class lender {
 
   // Asks for one connection within `size` to be made ready, though nobody waits for it.
   void request_spare() noexcept;
+  // The same, for a caller who can't wait and will be back: the spare is then kept pinged.
+  void note_miss(instant now) noexcept;
   // From now on nothing is lent, and the caretaker refuses the waiters.
   void close() noexcept;
   // Only if the caretaker has been given no time to cut slots off.
@@ -136,6 +138,7 @@ class lender {
   atomic<bool> exhausted_{false};
   atomic<bool> spare_wanted_{false};
   live<bool> spare_was_wanted_;
+  live<instant> missed_at_;  // Zero: never.
   // Sequentially consistent: set before the slots are marked, which sends their returns to offer().
   atomic<bool> owes_{false};
   agenda agenda_;

@@ -250,6 +250,41 @@ TEST_CASE("an idle base plans no visit until something is due") {
   CHECK(base.alarm == never);
 }
 
+TEST_CASE("after a miss one spare is kept pinged, until it has gone unused for a while") {
+  fake_base base{sized_with(3, &rules::ping_after, 30s)};
+  const auto pass = [&](duration time) {
+    for (const instant end = base.now + time; base.now < end; base.settle()) base.advance(250ms);
+  };
+  base.warm(3);
+  pass(1min);
+  CHECK(base.stats().validated == 0);
+  REQUIRE(base.lends.try_claim(base.now) == nullptr);
+  base.lends.note_miss(base.now);
+  for (int minute = 0; minute < 30; ++minute) {
+    pass(1min);
+    slot* claimed = base.lends.try_claim(base.now);
+    REQUIRE(claimed != nullptr);
+    base.give_back(*claimed);
+  }
+  CHECK(base.stats().validated == 1 + (30 * 2));
+  pass(11min);
+  CHECK(base.alarm == origin + base.limits.sweep_interval);
+  CHECK(base.lends.try_claim(base.now) == nullptr);
+
+  const std::uint64_t pings = base.stats().validated;
+  base.warm(1);
+  pass(5min);
+  CHECK(base.stats().validated == pings + 1);
+}
+
+TEST_CASE("no spare is kept pinged where every reuse needs a ping") {
+  fake_base base{sized_with(1, &rules::ping_after, 0ms)};
+  base.lends.note_miss(base.now);
+  base.settle();
+  base.advance(1min);
+  CHECK(base.pinging.empty());
+}
+
 TEST_CASE("the caretaker comes back when a clean-up asks it to") {
   fake_base base{sized(1)};
   base.follow_up_at = origin + 100ms;
