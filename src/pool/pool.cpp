@@ -27,7 +27,7 @@ std::optional<lease> claim_or_prepare(const Request& request) {
   if (detail::session* claimed = detail::try_claim(set)) [[likely]]
     return request.fulfil(*claimed);
   if (set.owner().is_removed.get()) throw set.owner().closed_error();
-  set.lends().request_spare();
+  set.lends().note_miss(detail::coarse_now());
   return std::nullopt;
 }
 
@@ -39,7 +39,7 @@ std::optional<lease> claim_routed(const acquire_request& request) {
   if (detail::base* replica = replica_for(request)) {
     if (detail::session* claimed = detail::try_claim(replica->pooled))
       return request.fulfil(*claimed);
-    replica->pooled.lends().request_spare();
+    replica->pooled.lends().note_miss(detail::coarse_now());
   }
   return claim_or_prepare(request);
 }

@@ -1,0 +1,13 @@
+#include "support/fixture.hpp"
+
+POOL_TEST("try_acquire succeeds though it is called less often than ping_after") {
+  base.ping_after = 200ms;
+  start();
+  bool has_lease = false;
+  // A call can meet a ping, so one proves nothing.
+  for (int call = 0; call < 20 && !has_lease; ++call) {
+    has_lease = pool->try_acquire("db").has_value();
+    co_await support::sleep(3 * base.ping_after);
+  }
+  CHECK(has_lease);
+}
