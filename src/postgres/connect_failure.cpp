@@ -3,6 +3,8 @@
 #include "postgres/conninfo.hpp"
 #include "postgres/diagnostics.hpp"
 
+#include <cerrno>
+#include <system_error>
 #include <utility>
 
 namespace copool::detail {
@@ -19,7 +21,12 @@ bool is_transient(std::string_view sqlstate) noexcept {
 
 // libpq gives the server's codes only in its text, once for each TLS mode it tried.
 connect_failure failed_login(PGconn* conn) {
+  const int last_error = errno;
   std::string message = single_line(PQerrorMessage(conn));
+  // Newer versions of libpq say nothing when they can't make a socket.
+  if (message.empty())
+    message =
+        last_error != 0 ? std::generic_category().message(last_error) : "libpq gave no reason";
   std::string sqlstate;
   for (std::size_t at = message.find(":  "); at != std::string::npos;
        at = message.find(":  ", at + 1)) {

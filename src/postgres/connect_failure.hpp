@@ -22,6 +22,7 @@ struct connect_failure {
 // A full, starting or stopping server, or trouble on the way to it.
 [[nodiscard]] bool is_transient(std::string_view sqlstate) noexcept;
 
+// Straight after the call of libpq that failed, since errno may be all there is to go by.
 [[nodiscard]] connect_failure failed_login(PGconn* conn);
 
 // Ends a batch that prepares a new connection, and whose reply is complete.

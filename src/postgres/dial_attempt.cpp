@@ -36,6 +36,7 @@ dial_attempt::dial_attempt(const dial_order& order, host_entry server)
   if (order.password) replace("password", *order.password);
   call_.server.place = std::move(server);
 
+  errno = 0;
   login_ = start_connecting(parameters);
   if (PQstatus(login_.get()) == CONNECTION_BAD) {
     failure_ = failed_login(login_.get());
@@ -64,6 +65,7 @@ void dial_attempt::advance() {
 }
 
 void dial_attempt::log_in() {
+  errno = 0;
   const PostgresPollingStatusType state = PQconnectPoll(login_.get());
   if (state == PGRES_POLLING_FAILED) {
     failure_ = failed_login(login_.get());
