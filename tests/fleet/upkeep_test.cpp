@@ -11,3 +11,13 @@ POOL_TEST("try_acquire succeeds though it is called less often than ping_after")
   }
   CHECK(has_lease);
 }
+
+POOL_TEST("what warm_up sets reaches the first lease only without reset_session") {
+  base.warm_up = {"SET lock_timeout = '3s'"};
+  for (const bool resets : {true, false}) {
+    base.reset_session = resets;
+    start();
+    auto conn = co_await pool->acquire("db");
+    CHECK_VALUE(conn.query("SELECT current_setting('lock_timeout') = '3s'"), !resets);
+  }
+}
