@@ -262,8 +262,9 @@ refusal connection_set::refuse_late() {
 }
 
 connection_set::readiness connection_set::check_ready(instant since) {
-  const std::size_t open = stats().open;
-  if (open >= base_.plan->config.min_size && (open > 0 || connected_at_ >= since))
+  const base_stats figures = stats();
+  const std::size_t open = figures.open + figures.overflow_now;
+  if (figures.open >= base_.plan->config.min_size && (open > 0 || connected_at_ >= since))
     return readiness::ready;
   if (last_failure_ && hopeless_at_ >= since) return readiness::hopeless;
   // It lapses by itself if the caller stops asking.

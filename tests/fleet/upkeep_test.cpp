@@ -21,3 +21,11 @@ POOL_TEST("what warm_up sets reaches the first lease only without reset_session"
     CHECK_VALUE(conn.query("SELECT current_setting('lock_timeout') = '3s'"), !resets);
   }
 }
+
+POOL_TEST("a base of size 0 is ready while its only connection is in use") {
+  base.size = 0;
+  base.max_overflow = 1;
+  start();
+  const auto held = co_await pool->acquire("db");
+  co_await pool->ready(30s);
+}
