@@ -28,6 +28,14 @@ bool is_outage(std::error_code code) noexcept {
   return code == errc::acquire_timeout || is_loss(code);
 }
 
+// A server that is slow, short of something, or still a standby.
+bool may_relent(const error& failure) {
+  const std::string& sqlstate = failure.sqlstate();
+  return failure.code() == errc::query_timeout ||
+         (failure.code() == errc::sql_error &&
+          (is_transient(sqlstate) || sqlstate == "57014" || sqlstate == "25006"));
+}
+
 expected<std::string> listen_sql(const std::vector<std::string>& channels) {
   if (channels.empty()) return error{errc::bad_argument, "listen() needs a channel"};
   try {
@@ -64,6 +72,9 @@ task<void> listener::connect() {
   ticket_of(*conn).target->only_listens.store(true, std::memory_order_relaxed);
   expected<void> listening = co_await conn->script<nothrow>(listen_sql_);
   if (listening && !stopped_) lease_ = *std::move(conn);
+  // The lease lost its connection and got no other. The next acquire tells if that is for good.
+  if (listening.code() == errc::connect_failed)
+    co_return error{errc::connection_lost, listening.error().what(), listening.error().server()};
   co_return listening;
 }
 
@@ -107,8 +118,10 @@ task<notification> listener::next() {
   while (!stopped_) {
     const expected<void> listening = co_await connect();
     if (listening) co_return notification{.missed = true};
-    if (!is_outage(listening.code())) co_return listening.error();
-    co_await sleep_for(50ms);
+    const bool is_down = is_outage(listening.code());
+    if (!is_down && !may_relent(listening.error())) co_return listening.error();
+    const duration pause = is_down ? 50ms : 250ms;  // A refusal has cost the server a connect.
+    co_await sleep_for(pause);
   }
   co_return unsubscribed();
 }

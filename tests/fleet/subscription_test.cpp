@@ -63,3 +63,19 @@ POOL_TEST("a subscription can be cancelled or destroyed during a heartbeat") {
   const std::string logged = co_await all_events();
   CHECK(logged.empty());
 }
+
+POOL_TEST("a subscription waits while its server is back as a standby") {
+  copool::testing::server only;
+  base.conninfo = only.conninfo();
+  start();
+  auto notes = co_await pool->listen("db", "news");
+  const auto folder = cluster::run(only, "SHOW data_directory").value<std::string>();
+  cluster::run(only, "COPY (SELECT) TO '" + folder + "/standby.signal'");
+  only.restart();
+  auto waiting = spawn(notes.next());
+  UNTIL(only.log().find("LISTEN during recovery") != std::string::npos);
+  only.promote();
+  UNTIL(waiting.done());
+  REQUIRE(*waiting);
+  CHECK((*waiting)->missed);
+}
