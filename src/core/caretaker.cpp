@@ -390,7 +390,7 @@ void caretaker::refuse_waiters(instant now) {
     }
     while (waiter* expired = queue.pop_expired(now)) {
       if (!late) late = driver_.refuse_late();
-      timeouts_.add(1);
+      if (!expired->has_fallback()) timeouts_.add(1);
       expired->refuse(late);
     }
     plan(queue.next_deadline());

@@ -32,6 +32,9 @@ class waiter : private timer {
   // Its turn is near in a queue too long to stay in the CPU's cache.
   virtual void prefetch() const noexcept {}
 
+  // It has somewhere else to go, so its deadline is no time-out.
+  [[nodiscard]] virtual bool has_fallback() const noexcept { return false; }
+
   // The event loop that it resumes on.
   [[nodiscard]] virtual const void* loop() const noexcept = 0;
 

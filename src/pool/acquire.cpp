@@ -51,6 +51,7 @@ class queued_acquire final : public waiter, private relay::runner {
     run_later();
   }
   void prefetch() const noexcept override { frames_.prefetch(); }
+  [[nodiscard]] bool has_fallback() const noexcept override { return request_.has_fallback(); }
   void abandon() noexcept override { const owner dropped{this}; }
   [[nodiscard]] const void* loop() const noexcept override { return loop_.context; }
 

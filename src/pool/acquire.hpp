@@ -29,6 +29,7 @@ struct plain_request {
   [[nodiscard]] duration timeout() const noexcept {
     return from->owner().terms.acquire_timeout.get();
   }
+  [[nodiscard]] static bool has_fallback() noexcept { return false; }
   void note_timeout(std::string_view label = {}) const noexcept;
   // Makes a session that was claimed for this request its lease.
   [[nodiscard]] lease fulfil(session& held) const noexcept {
@@ -55,8 +56,12 @@ class acquire_request {
     return timeout_ < duration::zero() ? plain_.timeout() : timeout_;
   }
   [[nodiscard]] lease fulfil(session& held) const noexcept;
+  // Whether the primary is next. At a replica, the pool's own requests are checks or shared reads.
+  [[nodiscard]] bool has_fallback() const noexcept {
+    return (accepts_replica_ || !is_measured_) && set().owner().terms.is_replica.get();
+  }
   void note_timeout() const noexcept {
-    if (is_measured_) plain_.note_timeout(label());
+    if (is_measured_ && !has_fallback()) plain_.note_timeout(label());
   }
 
   [[nodiscard]] bool accepts_replica() const noexcept { return accepts_replica_; }

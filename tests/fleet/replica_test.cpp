@@ -157,6 +157,28 @@ POOL_TEST("requests fall back to the primary when a replica stops, freezes or is
   CHECK_VALUE(pool->shared("db", any_server).read(port_sql), servers.primary.port());
 }
 
+POOL_TEST("a request that falls back from a full replica is no time-out") {
+  const cluster servers;
+  add_replica(base, servers);
+  base.size = 1;
+  base.max_replica_lag = 1min;
+  base.ping_timeout = 200ms;
+  start();
+  const copool::inspector figures{*pool};
+  co_await until_served_by(*pool, servers.standby);
+  const auto held = co_await pool->acquire("db/one");
+  const std::int64_t port = co_await port_of_lease(*pool);
+  CHECK(port == servers.primary.port());
+  CHECK_VALUE(pool->shared("db", any_server).read(port_sql), servers.primary.port());
+  CHECK_FAILS(pool->acquire("db/one", {.timeout = 1ms}), errc::acquire_timeout);
+  CHECK(pool->stats("db/one").timeouts == 1);
+  std::uint64_t by_label = 0;
+  for (const auto& each : figures.snapshot().bases) {
+    for (const auto& label : each.labels) by_label += label.timeouts;
+  }
+  CHECK(by_label == 1);
+}
+
 POOL_TEST("a replica that follows a replaced primary is skipped") {
   cluster servers;
   const auto left_behind = copool::testing::server::standby_of(servers.primary);

@@ -268,7 +268,7 @@ void batcher::start_ticking() {
 
 void batcher::expire(const error& why, instant now) {
   for (const pending_call& each : queue_.take_expired(now)) {
-    if (why.code() == errc::acquire_timeout && !each->is_settled())
+    if (why.code() == errc::acquire_timeout && !each->is_settled() && !each->is_redirected())
       each->origin.note_timeout(each->label());
     each->answer_later(why);
   }

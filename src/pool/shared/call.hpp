@@ -58,10 +58,12 @@ class call {
   [[nodiscard]] std::string_view label() const noexcept {
     return options ? options->label() : std::string_view{};
   }
+  [[nodiscard]] bool is_redirected() const noexcept {
+    return options && &options->set() != &origin.set();
+  }
   [[nodiscard]] duration queue_timeout() const noexcept {
     const duration whole = options ? options->timeout() : origin.timeout();
-    const bool is_redirected = options && &options->set() != &origin.set();
-    return is_redirected ? replica_timeout(target(), whole) : whole;
+    return is_redirected() ? replica_timeout(target(), whole) : whole;
   }
   [[nodiscard]] std::span<const owned_setting> settings() const noexcept {
     return options ? options->settings() : std::span<const owned_setting>{};
