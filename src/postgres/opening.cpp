@@ -26,8 +26,8 @@ void override_environment(const base_config& base, session_defaults& defaults) {
   constexpr std::array<std::pair<const char*, const char*>, 3> variables{
       {{"PGTZ", "timezone"}, {"PGDATESTYLE", "datestyle"}, {"PGGEQO", "geqo"}}};
   for (const auto& [variable, setting] : variables) {
-    if (std::getenv(variable) == nullptr)
-      continue;  // NOLINT(concurrency-mt-unsafe): as libpq does.
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): libpq has just read it too.
+    if (std::getenv(variable) == nullptr) continue;
     for (const auto& [name, value] : base.settings) {
       if (sql_token{name}.is(setting)) defaults.settings.push_back({.name = name, .value = value});
     }
