@@ -1,6 +1,7 @@
 #include "cli/reader.hpp"
 
 #include "cli/output.hpp"
+#include "common/conninfo_text.hpp"
 
 #include <copool/config.hpp>
 
@@ -51,7 +52,7 @@ std::size_t occurrences(std::string_view text, std::string_view part) {
 
 connection_options options_in(const std::string& conninfo) {
   connection_options all;
-  add_options(all, PQconninfoParse(conninfo.c_str(), nullptr));
+  add_options(all, PQconninfoParse(detail::trimmed_conninfo(conninfo).c_str(), nullptr));
   return all;
 }
 
@@ -69,13 +70,14 @@ reader::reader(const std::string& conninfo, std::chrono::seconds timeout) : time
 }
 
 reader::handle reader::connect(const std::string& conninfo, const char* kind) const {
+  const std::string trimmed = detail::trimmed_conninfo(conninfo);
   const std::string seconds = std::to_string(timeout_.count());
   // SQL_ASCII converts nothing, so text from a database of another encoding can't fail a query.
   const std::array<const char*, 6> keywords{
       "connect_timeout", "fallback_application_name", "dbname",
       "client_encoding", "target_session_attrs",      nullptr};
   const std::array<const char*, 6> values{
-      seconds.c_str(), "copool doctor", conninfo.c_str(), "SQL_ASCII", kind, nullptr};
+      seconds.c_str(), "copool doctor", trimmed.c_str(), "SQL_ASCII", kind, nullptr};
   handle opened{PQconnectdbParams(keywords.data(), values.data(), 1), PQfinish};
   PQsetNoticeProcessor(opened.get(), [](void*, const char*) {}, nullptr);
   return opened;

@@ -1,5 +1,7 @@
 #include "config/passwords.hpp"
 
+#include "common/conninfo_text.hpp"
+
 #include <libpq-fe.h>
 
 #include <map>
@@ -14,7 +16,7 @@ using conninfo_values = std::map<std::string, std::string>;
 
 conninfo_values values_in(const std::string& conninfo) {
   const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> options{
-      PQconninfoParse(conninfo.c_str(), nullptr), PQconninfoFree};
+      PQconninfoParse(trimmed_conninfo(conninfo).c_str(), nullptr), PQconninfoFree};
   if (!options) throw std::bad_alloc{};
   conninfo_values values;
   for (const PQconninfoOption* each = options.get(); each->keyword != nullptr; ++each) {

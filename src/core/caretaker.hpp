@@ -10,6 +10,7 @@
 #include <memory>
 #include <optional>
 #include <random>
+#include <vector>
 
 namespace copool::detail {
 
@@ -72,11 +73,19 @@ class caretaker {
   [[nodiscard]] base_stats stats() const noexcept;
 
  private:
+  // What a slot's retire_at follows from. It is kept here so that a slot stays one cache line.
+  struct life {
+    instant opened_at = never;
+    double share = 1;  // Of max_lifetime.
+    instant ends_by = never;
+  };
+
   [[nodiscard]] const rules& limits() const noexcept { return rules_; }
   [[nodiscard]] std::span<slot* const> slots() const noexcept { return base_.free_.slots(); }
   [[nodiscard]] double jitter() noexcept;
   void plan(instant time) noexcept { base_.agenda_.plan(time); }
 
+  void set_retirement(slot& any);
   void look_after(slot& any, instant now);
   void watch_hold(slot& open, instant now);
   void retire(slot& open, instant now);
@@ -90,7 +99,9 @@ class caretaker {
   [[nodiscard]] census take_census(instant now);
   void grow(instant now);
   [[nodiscard]] std::size_t opens_allowed(bool urgent, instant now);
+  void keep_spare(instant now);
   void start_ping(instant now);
+  bool ping_if_free(slot& open, slot_state seen, instant now);
   void start_open(bool overflow, instant now);
 
   template <std::invocable<lane&> Job>
@@ -102,10 +113,12 @@ class caretaker {
   account account_{base_};
   chores& driver_;
   std::minstd_rand random_;
+  std::vector<life> lives_;  // By the slots' indices.
   instant next_sweep_;
   instant cut_off_at_ = never;
   std::size_t opening_ = 0;
   instant probe_end_;
+  instant spare_used_at_;  // The last miss, or a hand-out that followed in time. Zero: never.
   bool finished_ = false;
 
   unsigned failures_ = 0;  // Connects that have failed in a row.

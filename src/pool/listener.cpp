@@ -1,5 +1,6 @@
 #include "pool/listener.hpp"
 
+#include "keeper/clock.hpp"
 #include "pool/pool_state.hpp"
 #include "pool/turn.hpp"
 #include "pool/waiting.hpp"
@@ -13,6 +14,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr duration heartbeat_interval = 1s;
+
 error unsubscribed() {
   return {errc::detached, "the subscription is empty, destroyed or moved from"};
 }
@@ -23,6 +26,14 @@ bool is_loss(std::error_code code) noexcept {
 
 bool is_outage(std::error_code code) noexcept {
   return code == errc::acquire_timeout || is_loss(code);
+}
+
+// A server that is slow, short of something, or still a standby.
+bool may_relent(const error& failure) {
+  const std::string& sqlstate = failure.sqlstate();
+  return failure.code() == errc::query_timeout ||
+         (failure.code() == errc::sql_error &&
+          (is_transient(sqlstate) || sqlstate == "57014" || sqlstate == "25006"));
 }
 
 expected<std::string> listen_sql(const std::vector<std::string>& channels) {
@@ -61,19 +72,37 @@ task<void> listener::connect() {
   ticket_of(*conn).target->only_listens.store(true, std::memory_order_relaxed);
   expected<void> listening = co_await conn->script<nothrow>(listen_sql_);
   if (listening && !stopped_) lease_ = *std::move(conn);
+  // The lease lost its connection and got no other. The next acquire tells if that is for good.
+  if (listening.code() == errc::connect_failed)
+    co_return error{errc::connection_lost, listening.error().what(), listening.error().server()};
   co_return listening;
 }
 
+// A primary that has turned read-only or gone silent shows that only to a statement. So where
+// another host could take its place, the wait is broken up by heartbeats.
 task<notification> listener::receive() {
   const ticket access = ticket_of(lease_);
+  const statement cheapest{"SELECT 1"};
+  const request heartbeat{.statements = {&cheapest, 1}};
   turn mine{access, 0ms};
   const expected<void> entered = co_await mine.enter();
   if (!entered) co_return entered.error();
+  const bool has_heartbeat = mine.target().set.owner().scouts.has_other_hosts.get();
   for (connection& link = mine.talk().link();; link.read_idle()) {
     if (std::optional<notification> next = link.take_notification()) co_return *std::move(next);
     if (link.is_lost()) co_return mine.loss();
+    if (has_heartbeat && precise_now() >= next_heartbeat_) {
+      next_heartbeat_ = precise_now() + heartbeat_interval;
+      mine.limit_to(never);  // The scout ends a wait that another host can do better.
+      const expected<progress> answered = co_await mine.perform(&heartbeat);
+      if (!answered && answered.code() != errc::sql_error && !is_loss(answered.code()))
+        co_return answered.error();
+      mine.target().report_demotion();
+      continue;
+    }
+    if (has_heartbeat) mine.limit_to(next_heartbeat_);
     const expected<void> woken = co_await mine.wait(progress::needs_input);
-    if (!woken) co_return woken.error();
+    if (!woken && woken.code() != errc::query_timeout) co_return woken.error();
   }
 }
 
@@ -89,8 +118,10 @@ task<notification> listener::next() {
   while (!stopped_) {
     const expected<void> listening = co_await connect();
     if (listening) co_return notification{.missed = true};
-    if (!is_outage(listening.code())) co_return listening.error();
-    co_await sleep_for(50ms);
+    const bool is_down = is_outage(listening.code());
+    if (!is_down && !may_relent(listening.error())) co_return listening.error();
+    const duration pause = is_down ? 50ms : 250ms;  // A refusal has cost the server a connect.
+    co_await sleep_for(pause);
   }
   co_return unsubscribed();
 }

@@ -1,8 +1,7 @@
 #include "postgres/dialing.hpp"
 
-#include "postgres/diagnostics.hpp"
+#include "postgres/dial_attempt.hpp"
 #include "postgres/patience.hpp"
-#include "postgres/sql_text.hpp"
 
 #include <netdb.h>
 
@@ -22,31 +21,6 @@ using moment = std::chrono::steady_clock::time_point;
 
 // When no address has said anything for this long, the next is tried beside them.
 constexpr std::chrono::milliseconds head_start{400};
-
-// libpq gives the server's codes only in its text, once for each TLS mode it tried.
-connect_failure explain(PGconn* conn) {
-  std::string message = single_line(PQerrorMessage(conn));
-  std::string sqlstate;
-  for (std::size_t at = message.find(":  "); at != std::string::npos;
-       at = message.find(":  ", at + 1)) {
-    const std::string code = message.substr(at + 3, 6);
-    const bool is_code = code.find_first_not_of("0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") == 5;
-    if (is_code && code.back() == ':' && (sqlstate.empty() || is_transient(code.substr(0, 5)))) {
-      sqlstate = code.substr(0, 5);
-    }
-  }
-  const auto says = [&](std::string_view text) { return message.find(text) != std::string::npos; };
-  // PgBouncer has one code for all its refusals.
-  const bool pooler_is_waiting = says("no more connections allowed") ||
-                                 says("server login has been failing") ||
-                                 says("cannot connect to server") || says("_timeout");
-  const bool permanent =
-      sqlstate.empty()
-          ? PQconnectionNeedsPassword(conn) == 1 || says("certificate") || says("was required")
-          : !is_transient(sqlstate) && !(sqlstate == "08P01" && pooler_is_waiting);
-  if (says("unsupported startup parameter")) message.append(": ").append(settings_need_a_session);
-  return failed_connect(message, permanent, {.sqlstate = sqlstate, .message = message});
-}
 
 void move_to_front(std::vector<host_entry>& hosts,
                    std::predicate<const host_entry&> auto is_wanted) {
@@ -79,6 +53,15 @@ std::variant<std::vector<host_entry>, std::string> look_up(const host_entry& hos
   return found;
 }
 
+// Why the server isn't of this kind, as target_session_attrs names them. Empty if it is.
+std::string_view mismatch(std::string_view kind, const server_facts& server) noexcept {
+  if (kind == "read-write" && !server.is_writable) return "is read-only";
+  if (kind == "read-only" && !server.is_read_only) return "is not read-only";
+  if (kind == "primary" && server.is_standby) return "is a standby";
+  if (kind == "standby" && !server.is_standby) return "is no standby";
+  return {};
+}
+
 // One pass over the addresses, for one kind of server. Each has a deadline of its own. Silent ones
 // stay in the race, since they may only be slow, and meanwhile those that said no are asked again,
 // since one may have been promoted.
@@ -91,12 +74,16 @@ class race {
     while (!untried_.empty() || !attempts_.empty()) {
       if (attempts_.empty() || now() >= next_start_) start_next();
       if (!attempts_.empty() && !wait()) return failed_connect("the pool is closing", false);
-      for (attempt& each : attempts_) {
-        if (each.state == PGRES_POLLING_OK)
-          return answered_call{std::move(each.handle), std::move(each.server)};
-        take_note(each);
+      for (auto each = attempts_.begin(); each != attempts_.end();) {
+        if (each->is_over() && !each->failure() && mismatch(kind_, each->server()).empty())
+          return each->take_call();
+        if (each->is_over() || now() >= deadline_of(*each)) {
+          note_loser(*each);
+          each = attempts_.erase(each);
+        } else {
+          ++each;
+        }
       }
-      std::erase_if(attempts_, [](const attempt& each) { return !each.handle; });
     }
     std::string all;
     for (const auto& [server, cause] : causes_) all += (all.empty() ? "" : "; ") + cause;
@@ -105,14 +92,6 @@ class race {
   }
 
  private:
-  struct attempt {
-    host_entry server;
-    connection_handle handle;
-    PostgresPollingStatusType state;
-    moment deadline;
-    moment heard_at = now();
-  };
-
   static moment now() noexcept { return std::chrono::steady_clock::now(); }
 
   void start_next() {
@@ -122,13 +101,14 @@ class race {
     const host_entry next = untried_.front();
     untried_.pop_front();
     if (!needs_look_up(next)) {
-      start(next);
+      attempts_.emplace_back(order_, next);
       return;
     }
     next_start_ = {};
     const moment asked = now();
     auto found = look_up(next);
-    for (attempt& each : attempts_) each.deadline += now() - asked;  // They were not attended to.
+    for (dial_attempt& each : attempts_)
+      each.postpone(now() - asked);  // They were not attended to.
     if (auto* addresses = std::get_if<0>(&found)) {
       move_to_front(*addresses, [&](auto& each) { return each == order_.favourite; });
       untried_.insert(untried_.begin(), addresses->begin(), addresses->end());
@@ -137,72 +117,50 @@ class race {
     }
   }
 
-  void start(const host_entry& server) {
-    std::vector<connect_parameters::parameter> parameters = order_.parameters.all();
-    const auto replace = [&](const char* keyword, std::string_view value) {
-      std::erase_if(parameters, [&](const auto& each) { return each.keyword == keyword; });
-      parameters.push_back({keyword, std::string{value}});
-    };
-    replace("host", server.name);
-    replace("hostaddr", server.address);
-    replace("port", server.port);
-    replace("target_session_attrs", kind_);
-    if (order_.password) replace("password", *order_.password);
-
-    connection_handle handle = start_connecting(parameters);
-    PQsetErrorVerbosity(handle.get(), PQERRORS_VERBOSE);
-    PQsetNoticeReceiver(handle.get(), [](void*, const PGresult*) {}, nullptr);
-    const bool failed = PQstatus(handle.get()) == CONNECTION_BAD;
-    attempts_.push_back({.server = server,
-                         .handle = std::move(handle),
-                         .state = failed ? PGRES_POLLING_FAILED : PGRES_POLLING_WRITING,
-                         .deadline = now() + order_.parameters.timeout()});
-  }
-
   // Moves on those that can. False if it is told to stop.
   bool wait() {
     patience limit{.deadline = next_start_, .stop = order_.stop};
     std::vector<pollfd> sockets;
-    for (const attempt& each : attempts_) {
-      if (each.state == PGRES_POLLING_FAILED) return true;
-      const short events = each.state == PGRES_POLLING_READING ? POLLIN : POLLOUT;
-      sockets.push_back({.fd = PQsocket(each.handle.get()), .events = events, .revents = 0});
+    for (const dial_attempt& each : attempts_) {
+      if (each.is_over()) return true;
+      sockets.push_back(each.awaited());
       limit.deadline = std::min(limit.deadline, deadline_of(each));
     }
     if (wait_for_any(sockets, limit) == wake_up::stopped) return false;
     for (std::size_t i = 0; i < sockets.size(); ++i) {
       if (sockets[i].revents == 0) continue;
-      attempts_[i].state = PQconnectPoll(attempts_[i].handle.get());
-      attempts_[i].heard_at = now();
+      attempts_[i].advance();
       next_start_ = now() + head_start;
     }
     return true;
   }
 
-  // Ends an attempt that has failed or is overdue.
-  void take_note(attempt& tried) {
-    const bool has_failed = tried.state == PGRES_POLLING_FAILED;
-    if (!has_failed && now() < deadline_of(tried)) return;
-    const connection_handle ended = std::move(tried.handle);
+  // For an attempt that has failed, has reached the wrong kind of server, or is overdue.
+  void note_loser(const dial_attempt& tried) {
     if (!untried_.empty()) next_start_ = {};
-    const host_entry& server = tried.server;
+    const host_entry& server = tried.server().place;
     // libpq names only the address.
     const bool is_named =
         !server.name.empty() && !server.address.empty() && server.name != server.address;
     const std::string prefix = is_named ? server.name + ": " : "";
     std::string& cause = causes_[server.key() + ' ' + server.address];
-    if (!has_failed) {
-      cause = std::string{"no answer from the server at "} + PQhost(ended.get()) + ", port " +
-              PQport(ended.get());
+    if (!tried.is_over()) {
+      cause = "no answer from " + tried.name();
       return;
     }
-    const connect_failure failed = explain(ended.get());
+    const std::optional<connect_failure>& failure = tried.failure();
+    if (!failure) {
+      cause = tried.name() + ' ' + std::string{mismatch(kind_, tried.server())};
+      may_relent_ = true;
+      refused_.push_back(server);
+      return;
+    }
+    const connect_failure& failed = *failure;
     cause = prefix + failed.cause.what();
     const std::string& sqlstate = failed.cause.sqlstate();
     if (!sqlstate.empty() && !was_rejected_) sqlstate_ = sqlstate;
     if (!failed.permanent) {
-      may_relent_ = may_relent_ || !sqlstate.empty() || mentions(cause, "read-only") ||
-                    mentions(cause, "hot standby");
+      may_relent_ = may_relent_ || !sqlstate.empty();
       refused_.push_back(server);
     } else if (!std::exchange(was_rejected_, true)) {
       // It may be an old primary that was fenced off, so the others still get a short while.
@@ -210,18 +168,19 @@ class race {
     }
   }
 
-  [[nodiscard]] moment deadline_of(const attempt& tried) const noexcept {
-    const bool is_hurried = was_rejected_ && !may_relent_;
-    return is_hurried
-               ? std::min(tried.deadline, std::max(rejected_at_, tried.heard_at) + (2 * head_start))
-               : tried.deadline;
+  [[nodiscard]] moment deadline_of(const dial_attempt& tried) const noexcept {
+    // One that has taken the login is the better witness, and may only be a busy pooler.
+    const bool is_hurried = was_rejected_ && !may_relent_ && !tried.is_logged_in();
+    return is_hurried ? std::min(tried.deadline(),
+                                 std::max(rejected_at_, tried.heard_at()) + (2 * head_start))
+                      : tried.deadline();
   }
 
   const dial_order& order_;
   std::string_view kind_;
   std::deque<host_entry> untried_;
   std::deque<host_entry> refused_;
-  std::vector<attempt> attempts_;
+  std::vector<dial_attempt> attempts_;
   moment next_start_;
   moment last_repeat_ = now() + order_.parameters.timeout();
   std::map<std::string, std::string> causes_;  // By address.
@@ -247,16 +206,6 @@ std::vector<std::string_view> kinds_to_try(const dial_order& order,
 }
 
 }  // namespace
-
-connect_failure failed_connect(std::string message, bool permanent, diagnostics report) {
-  return {.cause = {errc::connect_failed, std::move(message), std::move(report)},
-          .permanent = permanent};
-}
-
-bool is_transient(std::string_view sqlstate) noexcept {
-  return sqlstate.starts_with("53") || sqlstate.starts_with("57P") ||
-         (sqlstate.starts_with("08") && sqlstate != "08P01");
-}
 
 std::variant<answered_call, connect_failure> dial(const dial_order& order) {
   std::vector<host_entry> hosts = order.parameters.hosts();

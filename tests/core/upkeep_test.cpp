@@ -133,6 +133,31 @@ TEST_CASE("a connection past its lifetime is closed on its return, never while h
   CHECK(base.stats().evicted == 1);
 }
 
+TEST_CASE("a new max_lifetime counts from when each connection was opened") {
+  fake_base base{sized_with(1, &rules::max_lifetime, GENERATE(as<duration>{}, 0s, 10s, 1h))};
+  slot& open = base.hold_one();
+  base.give_back(open);
+  base.advance(5s);
+  SECTION("a limit") {
+    base.change(sized_with(1, &rules::max_lifetime, 20s));
+    base.advance(13s - 1ns);
+    CHECK(base.closing.empty());
+    base.advance(2s + 1ns);
+    CHECK(base.closing.size() == 1);
+  }
+  SECTION("none") {
+    base.change(sized(1));
+    base.advance(2h);
+    CHECK(base.closing.empty());
+  }
+  SECTION("an earlier end that was asked for stands") {
+    base.keeps.retire_by(open, base.now + 1s);
+    base.change(sized(1));
+    base.advance(1s);
+    CHECK(base.closing.size() == 1);
+  }
+}
+
 TEST_CASE("min_size is opened ahead of demand and kept open") {
   rules limits = sized_with(5, &rules::max_lifetime, 10s);
   limits.min_size = 2;
@@ -223,6 +248,41 @@ TEST_CASE("an idle base plans no visit until something is due") {
   base.settle();
   CHECK(base.stats().open == 0);
   CHECK(base.alarm == never);
+}
+
+TEST_CASE("after a miss one spare is kept pinged, until it has gone unused for a while") {
+  fake_base base{sized_with(3, &rules::ping_after, 30s)};
+  const auto pass = [&](duration time) {
+    for (const instant end = base.now + time; base.now < end; base.settle()) base.advance(250ms);
+  };
+  base.warm(3);
+  pass(1min);
+  CHECK(base.stats().validated == 0);
+  REQUIRE(base.lends.try_claim(base.now) == nullptr);
+  base.lends.note_miss(base.now);
+  for (int minute = 0; minute < 30; ++minute) {
+    pass(1min);
+    slot* claimed = base.lends.try_claim(base.now);
+    REQUIRE(claimed != nullptr);
+    base.give_back(*claimed);
+  }
+  CHECK(base.stats().validated == 1 + (30 * 2));
+  pass(11min);
+  CHECK(base.alarm == origin + base.limits.sweep_interval);
+  CHECK(base.lends.try_claim(base.now) == nullptr);
+
+  const std::uint64_t pings = base.stats().validated;
+  base.warm(1);
+  pass(5min);
+  CHECK(base.stats().validated == pings + 1);
+}
+
+TEST_CASE("no spare is kept pinged where every reuse needs a ping") {
+  fake_base base{sized_with(1, &rules::ping_after, 0ms)};
+  base.lends.note_miss(base.now);
+  base.settle();
+  base.advance(1min);
+  CHECK(base.pinging.empty());
 }
 
 TEST_CASE("the caretaker comes back when a clean-up asks it to") {

@@ -1,4 +1,5 @@
 #include "fleet/cluster.hpp"
+#include "fleet/pgbouncer.hpp"
 
 using fleet::cluster;
 using fleet::port_sql;
@@ -14,6 +15,20 @@ task fill_with_connections(copool::pool& pool, const char* name) {
   co_await first.query(write_sql);
   co_await second.query(write_sql);
 }
+
+// A PgBouncer for each server. Both have had a backend, whose parameters they go on reporting.
+struct pooled_cluster : cluster {
+  pooled_cluster() {
+    for (const std::string& each : {first->conninfo(), second.conninfo()})
+      support::observer{each}.run("SELECT 1");
+  }
+  [[nodiscard]] std::string both() const {
+    return second.conninfo() + " connect_timeout=600 host=" + first->host() + ',' + second.host();
+  }
+
+  std::unique_ptr<fleet::pgbouncer> first = std::make_unique<fleet::pgbouncer>(primary);
+  fleet::pgbouncer second{standby};
+};
 
 }  // namespace
 
@@ -110,6 +125,34 @@ POOL_TEST("a holder's own read-only transaction or session evicts nothing") {
   CHECK(stats().closed == 0);
 }
 
+POOL_TEST("a base that asks to be read-only reaches the primary and sees no failover") {
+  const cluster servers;
+  const copool::base_config plain = base;
+  for (const bool has_several_hosts : {false, true}) {
+    for (const bool by_option : {false, true}) {
+      base = plain;
+      base.conninfo = cluster::conninfo(servers.primary);
+      if (has_several_hosts)
+        base.conninfo = cluster::conninfo(servers.standby.port(), servers.primary.port());
+      if (by_option) {
+        base.conninfo += " options=--default-transaction-read-only=TRUE";
+      } else {
+        base.settings["default_transaction_read_only"] = "on";
+      }
+      start();
+      CHECK_FAILS(pool->shared("db").query(write_sql), "25006");
+      auto conn = co_await pool->acquire("db");
+      CHECK_FAILS(conn.query(write_sql), "25006");
+      CHECK_VALUE(conn.query(port_sql), servers.primary.port());
+      conn.release();
+      co_await expect_full_capacity();
+      CHECK(stats().created == 1);
+      const std::string logged = co_await all_events();
+      CHECK_THAT(logged, !Contains("failover"));
+    }
+  }
+}
+
 POOL_TEST("a silent or refusing host doesn't use up the time-out of the others") {
   support::proxy silent{db.port()};
   silent.admit(support::proxy::admission::swallow);
@@ -192,4 +235,78 @@ POOL_TEST("a connection that was read-only from the start is replaced when it re
   CHECK_FAILS(pool->shared("db").query(write_sql), "25006");
   UNTIL(stats().closed == 1);
   CHECK_VALUE(pool->shared("db").query(write_sql), db.port());
+}
+
+POOL_TEST("behind PgBouncers, writes leave an old primary that has turned read-only") {
+  pooled_cluster servers;
+  base.conninfo = servers.both();
+  start();
+  CHECK_VALUE(pool->shared("db").query(write_sql), servers.primary.port());
+  cluster::fence(servers.primary);
+  servers.standby.promote();
+  CHECK_FAILS(pool->shared("db").query(write_sql), "25006");
+  UNTIL(stats().closed == 1);
+  CHECK_VALUE(pool->shared("db").query(write_sql), servers.standby.port());
+}
+
+POOL_TEST("behind PgBouncers, writes leave one whose server has stopped") {
+  pooled_cluster servers;
+  base.conninfo = servers.both();
+  config.bases.push_back(base);
+  config.bases.back().name = "unused";
+  start();
+  CHECK_VALUE(pool->shared("db").query(write_sql), servers.primary.port());
+  servers.primary.stop();
+  servers.standby.promote();
+  CHECK_VALUE(pool->shared("unused").query(write_sql), servers.standby.port());
+
+  // The pooler keeps it in its queue, unless it has hung up already.
+  auto stuck = spawn(pool->shared("db").query(write_sql));
+  UNTIL(stuck.done());
+  CHECK((*stuck || stuck->code() == errc::outcome_unknown));
+  CHECK_VALUE(pool->shared("db").query(write_sql), servers.standby.port());
+}
+
+POOL_TEST("behind PgBouncers, writes leave one that has gone with its server") {
+  pooled_cluster servers;
+  base.conninfo = servers.both();
+  start();
+  CHECK_VALUE(pool->shared("db").query(write_sql), servers.primary.port());
+  servers.first.reset();
+  servers.primary.stop();
+  UNTIL(stats().open == 0);
+  auto waiting = spawn(pool->shared("db").query(write_sql));
+  UNTIL(events.text().find("is read-only") != std::string::npos);
+  servers.standby.promote();
+  UNTIL(waiting.done());
+  CHECK((*waiting)->value<int>() == servers.standby.port());
+}
+
+POOL_TEST("a busy PgBouncer is waited for though another host refuses the login") {
+  const fleet::pgbouncer busy{db, "pool_mode = transaction\ndefault_pool_size = 1"};
+  const copool::testing::server stranger;
+  support::observer other{busy.conninfo()};
+  other.run("BEGIN");
+  base.conninfo = busy.conninfo() + " connect_timeout=600 host=" + busy.host() +
+                  ",127.0.0.1 port=6432," + std::to_string(stranger.port());
+  start();
+  auto waiting = spawn(pool->shared("db").read(port_sql));
+  UNTIL(stranger.log().find("authentication failed") != std::string::npos);
+  co_await support::sleep(1s);  // Longer than a silent login gets after a refusal.
+  other.run("COMMIT");
+  UNTIL(waiting.done());
+  CHECK((*waiting)->value<int>() == db.port());
+}
+
+POOL_TEST("behind PgBouncers, target_session_attrs goes by what the servers are now") {
+  pooled_cluster servers;
+  base.conninfo = servers.both() + " target_session_attrs=standby";
+  start();
+  CHECK_VALUE(pool->shared("db").read(port_sql), servers.standby.port());
+  servers.standby.promote();
+  start();
+  auto patient = spawn(pool->acquire("db"));
+  UNTIL(events.text().find("is no standby") != std::string::npos);
+  CHECK(!patient.done());
+  patient.cancel();
 }

@@ -80,7 +80,8 @@ std::function<connect_outcome()> connector::prepare(dial_purpose purpose) {
                          .favourite = known_ ? std::optional{known_->favourite} : std::nullopt,
                          .purpose = purpose,
                          .wants_primary = wants_primary(),
-                         .stop = base_.pool.closing_descriptor()};
+                         .stop = base_.pool.closing_descriptor(),
+                         .statement_cache_size = base_.plan->config.statement_cache_size};
   return [order, plan = base_.plan, &pool = base_.pool,
           &calls = password_calls_]() -> connect_outcome {
     try {
@@ -130,8 +131,12 @@ bool connector::follow(const server_facts& server, const slot* kept) {
 }
 
 void connector::note_demotion(const session& witness) {
-  // Another witness has been heard already.
-  if (const slot_state seen = witness.state(); !seen.is_open() || seen.has(mark::retiring)) return;
+  // If it was retired, another witness has been heard already. A subscription's connection has
+  // that mark from the start, and is dismissed instead.
+  const slot_state seen = witness.state();
+  const bool is_listening = base_.scouts.has_other_hosts.get() && witness.watched_socket >= 0 &&
+                            witness.only_listens.load(std::memory_order_relaxed);
+  if (!seen.is_open() || (seen.has(mark::retiring) && !is_listening)) return;
   if (known_ && !std::exchange(known_->is_demoted, true)) {
     announce("the server refuses writes, so its connections are being replaced");
   }
