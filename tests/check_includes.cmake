@@ -5,6 +5,7 @@ cmake_path(SET top NORMALIZE "${CMAKE_CURRENT_LIST_DIR}/..")
 
 # What each part may include beside itself and common, which is headers only.
 set(parts common core postgres keeper pool testing config monitor cli)
+set(common_knows libpq)
 set(core_knows "")
 set(postgres_knows asio libpq)
 set(keeper_knows asio libpq core postgres)
@@ -14,7 +15,7 @@ foreach(part testing config monitor cli)
   set(${part}_knows asio libpq)
 endforeach()
 
-# Lists the parts and libraries that a file includes, also by way of public headers.
+# Lists the parts and libraries that a file includes, also by way of public and common headers.
 function(find_uses file out)
   set(uses "")
   set(pending "${file}")
@@ -28,6 +29,8 @@ function(find_uses file out)
       if(stem STREQUAL "copool" AND NOT header IN_LIST seen AND EXISTS "${top}/include/${header}")
         list(APPEND seen "${header}")
         list(APPEND pending "${top}/include/${header}")
+      elseif(header MATCHES "^common/")
+        list(APPEND pending "${top}/src/${header}")
       elseif(stem MATCHES "^(asio|libpq)$" OR (stem IN_LIST parts AND header MATCHES "/"))
         list(APPEND uses ${stem})
       endif()

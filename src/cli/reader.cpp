@@ -1,7 +1,7 @@
 #include "cli/reader.hpp"
 
 #include "cli/output.hpp"
-#include "common/conninfo_text.hpp"
+#include "common/conninfo_values.hpp"
 
 #include <copool/config.hpp>
 
@@ -13,13 +13,6 @@
 
 namespace copool::cli {
 namespace {
-
-void add_options(connection_options& all, PQconninfoOption* owned) {
-  const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> list{owned, PQconninfoFree};
-  for (; owned != nullptr && owned->keyword != nullptr; ++owned) {
-    if (owned->val != nullptr) all.emplace(owned->keyword, owned->val);
-  }
-}
 
 // libpq's own complaints would quote the text.
 void check_conninfo(const std::string& conninfo) {
@@ -50,18 +43,6 @@ std::size_t occurrences(std::string_view text, std::string_view part) {
 
 }  // namespace
 
-connection_options options_in(const std::string& conninfo) {
-  connection_options all;
-  add_options(all, PQconninfoParse(detail::trimmed_conninfo(conninfo).c_str(), nullptr));
-  return all;
-}
-
-connection_options options_of(const std::string& conninfo) {
-  connection_options all = options_in(conninfo);
-  add_options(all, PQconndefaults());
-  return all;
-}
-
 reader::reader(const std::string& conninfo, std::chrono::seconds timeout) : timeout_{timeout} {
   check_conninfo(conninfo);
   connection_ = connect(conninfo, "");
@@ -85,12 +66,11 @@ reader::handle reader::connect(const std::string& conninfo, const char* kind) co
 
 void reader::prefer_primary(const std::string& conninfo) {
   // Only a connection knows what a service file has added.
-  connection_options used;
-  add_options(used, PQconninfo(connection_.get()));
+  detail::conninfo_values used = detail::take_values(PQconninfo(connection_.get()));
   const std::size_t hosts =
       1 + std::max(occurrences(used["host"], ","), occurrences(used["hostaddr"], ","));
   const bool is_chosen = used["target_session_attrs"] != "any" ||
-                         options_in(conninfo).contains("target_session_attrs");
+                         detail::values_in(conninfo).contains("target_session_attrs");
   if (hosts == 1 || is_chosen) return;
   const result read_only =
       query("SELECT pg_is_in_recovery() OR current_setting('default_transaction_read_only')::bool");

@@ -5,7 +5,6 @@
 #include <libpq-fe.h>
 
 #include <chrono>
-#include <map>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -16,12 +15,6 @@ namespace copool::cli {
 struct statement_refused : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
-
-using connection_options = std::map<std::string, std::string>;
-// Those that `conninfo` itself sets.
-[[nodiscard]] connection_options options_in(const std::string& conninfo);
-// The same, and libpq's defaults for the others.
-[[nodiscard]] connection_options options_of(const std::string& conninfo);
 
 // The doctor's connection. Each query runs read-only with a time-out, and leaves nothing in the
 // session. Failures throw std::runtime_error, with no password in it.

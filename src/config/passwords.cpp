@@ -1,29 +1,11 @@
 #include "config/passwords.hpp"
 
-#include "common/conninfo_text.hpp"
+#include "common/conninfo_values.hpp"
 
-#include <libpq-fe.h>
-
-#include <map>
-#include <memory>
-#include <new>
 #include <utility>
 
 namespace copool::detail {
 namespace {
-
-using conninfo_values = std::map<std::string, std::string>;
-
-conninfo_values values_in(const std::string& conninfo) {
-  const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> options{
-      PQconninfoParse(trimmed_conninfo(conninfo).c_str(), nullptr), PQconninfoFree};
-  if (!options) throw std::bad_alloc{};
-  conninfo_values values;
-  for (const PQconninfoOption* each = options.get(); each->keyword != nullptr; ++each) {
-    if (each->val != nullptr) values.emplace(each->keyword, each->val);
-  }
-  return values;
-}
 
 bool has_password(const std::string& conninfo) { return !values_in(conninfo)["password"].empty(); }
 

@@ -80,6 +80,7 @@ class caretaker {
     instant ends_by = never;
   };
 
+  [[nodiscard]] static slot_state vacant_state() noexcept { return slot_state{}.with(mark::cold); }
   [[nodiscard]] const rules& limits() const noexcept { return rules_; }
   [[nodiscard]] std::span<slot* const> slots() const noexcept { return base_.free_.slots(); }
   [[nodiscard]] double jitter() noexcept;

@@ -1,6 +1,6 @@
 #include "postgres/conninfo.hpp"
 
-#include "common/conninfo_text.hpp"
+#include "common/conninfo_values.hpp"
 #include "postgres/diagnostics.hpp"
 #include "postgres/sql_text.hpp"
 
@@ -26,12 +26,9 @@ constexpr std::array<std::pair<const char*, const char*>, 4> tcp_defaults{
      {"tcp_user_timeout", "60000"}}};
 
 parameters take_options(PQconninfoOption* owned) {
-  const std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)> guard{owned, PQconninfoFree};
   if (owned == nullptr) throw std::bad_alloc{};
   parameters set;
-  for (const PQconninfoOption* each = owned; each->keyword != nullptr; ++each) {
-    if (each->val != nullptr) set.push_back({each->keyword, each->val});
-  }
+  for (const auto& [keyword, value] : take_values(owned)) set.push_back({keyword, value});
   return set;
 }
 

@@ -5,6 +5,7 @@
 #include <copool/detail/array_codecs.hpp>
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 namespace copool::detail {
@@ -32,7 +33,8 @@ std::vector<placeholder> placeholders_in(std::string_view sql, std::size_t count
   std::vector<placeholder> found;
   std::vector<bool> brackets{false};  // For each that is open, whether it takes any type.
   sql_scanner scanner{sql};
-  for (sql_token before; const sql_token token = scanner.next(); before = token) {
+  sql_token before;
+  for (sql_token token = scanner.next(); token; before = std::exchange(token, scanner.next())) {
     if (token.is_any({"(", "["})) brackets.push_back(token.is("(") && takes_any_type(before));
     if (token.is_any({")", "]"}) && brackets.size() > 1) brackets.pop_back();
     const std::size_t number = token.placeholder_number();
