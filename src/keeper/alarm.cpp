@@ -1,5 +1,6 @@
 #include "keeper/alarm.hpp"
 
+#include "common/descriptor.hpp"
 #include "keeper/readiness.hpp"
 
 #include <asio/post.hpp>
@@ -45,7 +46,11 @@ class ring {
   }
   ring(const ring&) = delete;
   ring& operator=(const ring&) = delete;
-  ~ring() { io_uring_queue_exit(&queues_); }
+  ~ring() {
+    // liburing's own close is a raw system call, which sanitizers don't see.
+    const descriptor owned{std::exchange(queues_.ring_fd, -1)};
+    io_uring_queue_exit(&queues_);
+  }
 
   [[nodiscard]] io_uring* get() noexcept { return &queues_; }
 
