@@ -89,6 +89,10 @@ task<notification> listener::receive() {
   if (!entered) co_return entered.error();
   const bool has_heartbeat = mine.target().set.owner().scouts.has_other_hosts.get();
   for (connection& link = mine.talk().link();; link.read_idle()) {
+    // A wait can end well just after its caller has given up, who would drop what it is given.
+    const net::cancellation_state caller = co_await net::this_coro::cancellation_state;
+    if (caller.cancelled() != net::cancellation_type::none) co_return cancelled();
+    if (std::exchange(has_gap_, false)) co_return notification{.missed = true};
     if (std::optional<notification> next = link.take_notification()) co_return *std::move(next);
     if (link.is_lost()) co_return mine.loss();
     if (has_heartbeat && precise_now() >= next_heartbeat_) {
@@ -110,14 +114,16 @@ task<notification> listener::next() {
   if (awaited_.exchange(true)) co_return error{errc::busy, "the subscription is already awaited"};
   const std::unique_ptr<std::atomic<bool>, void (*)(std::atomic<bool>*)> done{
       &awaited_, [](std::atomic<bool>* flag) { flag->store(false); }};
-  if (lease_) {
-    expected<notification> received = co_await receive();
-    if (!is_outage(received.code())) co_return received;
-    lease_.release();
-  }
   while (!stopped_) {
+    if (lease_) {
+      expected<notification> received = co_await receive();
+      if (!is_outage(received.code())) co_return received;
+      lease_.release();
+      has_gap_ = true;
+      continue;
+    }
     const expected<void> listening = co_await connect();
-    if (listening) co_return notification{.missed = true};
+    if (listening) continue;
     const bool is_down = is_outage(listening.code());
     if (!is_down && !may_relent(listening.error())) co_return listening.error();
     const duration pause = is_down ? 50ms : 250ms;  // A refusal has cost the server a connect.

@@ -33,6 +33,7 @@ class listener {
   std::string listen_sql_;
   lease lease_;             // Empty until it is listening.
   instant next_heartbeat_;  // Kept between calls, which may each be cancelled sooner.
+  bool has_gap_ = false;    // That the subscriber is yet to be told of.
   bool stopped_ = false;
   std::atomic<bool> awaited_{false};  // Sequentially consistent: hands the rest to the next caller.
 };

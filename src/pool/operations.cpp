@@ -55,23 +55,35 @@ task<T> run(const ticket& access, request work, bool commits, Collect collect) {
 
 expected<void> nothing(conversation& /*talk*/) { return {}; }
 
-}  // namespace
-
-task<result> run_query(ticket access, statement work, bool commits) {
+task<result> query_of(unstarted access, statement work, bool commits) {
   co_return co_await run<result>(
-      access, {.statements = {&work, 1}}, commits,
+      access.start(), {.statements = {&work, 1}}, commits,
       [](conversation& talk) { return std::move(talk.results().front()); });
 }
 
-task<std::vector<result>> run_pipeline(ticket access, pipeline work, bool commits) {
+task<std::vector<result>> pipeline_of(unstarted access, pipeline work, bool commits) {
   co_return co_await run<std::vector<result>>(
-      access, {.statements = work.statements(), .is_numbered = true}, commits,
+      access.start(), {.statements = work.statements(), .is_numbered = true}, commits,
       [](conversation& talk) { return std::move(talk.results()); });
 }
 
+task<void> script_of(unstarted access, statement work) {
+  co_return co_await run<void>(
+      access.start(), {.statements = {&work, 1}, .mode = request_mode::script}, false, nothing);
+}
+
+}  // namespace
+
+task<result> run_query(ticket access, statement work, bool commits) {
+  return query_of(unstarted{std::move(access)}, std::move(work), commits);
+}
+
+task<std::vector<result>> run_pipeline(ticket access, pipeline work, bool commits) {
+  return pipeline_of(unstarted{std::move(access)}, std::move(work), commits);
+}
+
 task<void> run_script(ticket access, statement work) {
-  co_return co_await run<void>(access, {.statements = {&work, 1}, .mode = request_mode::script},
-                               false, nothing);
+  return script_of(unstarted{std::move(access)}, std::move(work));
 }
 
 task<pg_conn*> expose_handle(ticket access) {

@@ -66,6 +66,7 @@ void session::leave() noexcept {
     const gate::notes notes = door.read_notes();
     const bool ending = notes.lease_ended() && !ended;
     if (ending) detach();
+    heed_give_up();
     talk.notice_drops();
     if (talk.needs_cancel() && start_recovery(ending)) return;
     if (ending) end_lease();

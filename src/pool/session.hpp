@@ -50,9 +50,7 @@ class session final : public slot, public hang_up_listener {
   std::atomic<bool> is_cut_off{false};
   std::atomic<bool> only_listens{false};
   std::atomic<instant> waiting_since{never};  // For a reply. See scout.
-  // One more than the number of the lease that has given an operation up at the gate, or 0.
-  std::atomic<std::uint64_t> gave_up{0};
-  live<instant> idle_in_transaction_since;  // Zero: it isn't.
+  live<instant> idle_in_transaction_since;    // Zero: it isn't.
 
   // Keeps the pool's memory alive. For the slot's owner, or the keeper before it orphans the slot.
   // The count is this session's own, so threads don't contend for it.
@@ -74,6 +72,16 @@ class session final : public slot, public hang_up_listener {
   // For the keeper: see chores::follow_up().
   [[nodiscard]] instant follow_up(instant now) noexcept;
 
+  // From outside the gate: that lease has given an operation up, which fails its transaction.
+  void note_give_up(std::uint64_t lease) noexcept {
+    if (door.lease() == lease) gave_up_.store(lease + 1, std::memory_order_relaxed);
+  }
+  // Inside it, and before dropped savepoints are noticed, since the failure may be one's own.
+  void heed_give_up() noexcept {
+    const std::uint64_t noted = gave_up_.load(std::memory_order_relaxed);
+    if (noted != 0 && gave_up_.exchange(0) == door.lease() + 1) talk.fail_transaction();
+  }
+
   void note_answer() noexcept { waiting_since.store(never, std::memory_order_relaxed); }
   // Inside the gate. Tells the base if the server has turned read-only.
   void report_demotion() noexcept;
@@ -88,6 +96,7 @@ class session final : public slot, public hang_up_listener {
   void recover() noexcept;
 
   std::shared_ptr<session> anchor_;
+  std::atomic<std::uint64_t> gave_up_{0};  // One more than the lease's number, or 0.
   // Sequentially consistent when set: a change to the base, in the sense of agenda.hpp.
   std::atomic<instant> unsettled_since_{never};
 };

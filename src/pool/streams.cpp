@@ -29,7 +29,8 @@ task<progress> carry_on(turn& mine, bool send_only = false) {
 }
 
 template <class Attached>
-task<Attached> start(ticket access, statement work, request_mode mode) {
+task<Attached> start(unstarted pending, statement work, request_mode mode) {
+  const ticket& access = pending.start();
   turn mine{access, work.timeout};
   const expected<void> entered = co_await mine.enter();
   if (!entered) co_return entered.error();
@@ -64,15 +65,15 @@ task<std::optional<Part>> read_part(ticket access, Take take) {
 }  // namespace
 
 task<row_stream> start_stream(ticket access, statement work) {
-  return start<row_stream>(std::move(access), std::move(work), request_mode::stream);
+  return start<row_stream>(unstarted{std::move(access)}, std::move(work), request_mode::stream);
 }
 
 task<copy_writer> start_copy_in(ticket access, statement work) {
-  return start<copy_writer>(std::move(access), std::move(work), request_mode::copy_in);
+  return start<copy_writer>(unstarted{std::move(access)}, std::move(work), request_mode::copy_in);
 }
 
 task<copy_reader> start_copy_out(ticket access, statement work) {
-  return start<copy_reader>(std::move(access), std::move(work), request_mode::copy_out);
+  return start<copy_reader>(unstarted{std::move(access)}, std::move(work), request_mode::copy_out);
 }
 
 task<std::optional<row>> next_row(ticket access) {

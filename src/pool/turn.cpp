@@ -58,7 +58,7 @@ turn::turn(const ticket& access, std::optional<std::chrono::milliseconds> timeou
 }
 
 turn::~turn() {
-  if (kept_out_) target().gave_up.store(access_.lease + 1, std::memory_order_relaxed);
+  if (kept_out_) target().note_give_up(access_.lease);
   if (!inside_) return;
   if (unfinished_) talk().abandon(true);
   target().leave();
@@ -98,10 +98,7 @@ std::optional<error> turn::admit() {
   target().mark_settled();
   target().idle_in_transaction_since.set({});
   if (is_measured(started_at_)) target().meter.note_use(target(), started_at_);
-  if (target().gave_up.load(std::memory_order_relaxed) == access_.lease + 1) {
-    target().gave_up.store(0, std::memory_order_relaxed);
-    talk().fail_transaction();
-  }
+  target().heed_give_up();
   return talk().admit(access_.within.get());
 }
 

@@ -9,8 +9,30 @@
 #include <chrono>
 #include <optional>
 #include <span>
+#include <utility>
 
 namespace copool::detail {
+
+// A statement's ticket while its coroutine hasn't started. One that is cancelled then is never
+// resumed, and must fail its transaction as it would have a moment later.
+class unstarted {
+ public:
+  explicit unstarted(ticket&& access) noexcept : access_{std::move(access)} {}
+  unstarted(unstarted&&) noexcept = default;
+  unstarted& operator=(unstarted&&) = delete;
+  ~unstarted() {
+    if (access_.target && !has_started_) access_.target->note_give_up(access_.lease);
+  }
+
+  [[nodiscard]] const ticket& start() noexcept {
+    has_started_ = true;
+    return access_;
+  }
+
+ private:
+  ticket access_;
+  bool has_started_ = false;
+};
 
 // One operation's stay inside a session's gate. However the operation ends, even by the
 // destruction of its coroutine, the turn gives up what is still in flight and leaves.

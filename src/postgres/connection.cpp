@@ -15,6 +15,8 @@ namespace {
 constexpr std::string_view out_of_step = "the server's replies don't match the statements sent";
 // Too short for anyone to have seen its backend end since. It spares a busy connection a look.
 constexpr std::chrono::microseconds just_answered{200};
+// libpq takes a longer description of arguments for a broken stream.
+constexpr int most_described = 7'000;
 
 // libpq before 18 can leave decrypted bytes inside OpenSSL, where polling the socket misses them.
 // OpenSSL is libpq's dependency rather than ours, hence the look-up.
@@ -126,10 +128,11 @@ void connection::queue(const step& next) {
   if (next.may_lack_hints && wire_.has_untyped())
     hinted = type_unhinted_strings(next.sql.view(), wire_);
   const terminated_text sql = hinted.empty() ? next.sql : hinted;
+  const bool may_cache = next.cached && (wire_.count() <= most_described || !wire_.has_untyped());
   prepared_statement* cached =
-      next.cached ? cache_.find_or_add(sql.view(), next.context,
-                                       {wire_.types(), static_cast<std::size_t>(wire_.count())})
-                  : nullptr;
+      may_cache ? cache_.find_or_add(sql.view(), next.context,
+                                     {wire_.types(), static_cast<std::size_t>(wire_.count())})
+                : nullptr;
   if (cached != nullptr && cached->is_unsafe) cached = nullptr;
   if (cached == nullptr) {
     check(PQsendQueryParams(handle(), sql.c_str(), wire_.count(), wire_.types(), wire_.values(),

@@ -74,7 +74,10 @@ void check_value(const base_config& base, const std::string& keyword, std::strin
   if (keyword.ends_with("password")) return;
   const bool is_name = sql_token{keyword}.is_any({"host", "hostaddr", "dbname", "user", "service"});
   // libpq reads "user= password=x" as a user's name, and "host=db;Password=x" as a host's.
-  if (mentions(value, "password=") || (is_name && mentions(value, "pwd="))) {
+  // Start-up options may set something whose name only ends so.
+  const bool has_password = keyword == "options" ? mentions(' ' + std::string{value}, " password=")
+                                                 : mentions(value, "password=");
+  if (has_password || (is_name && mentions(value, "pwd="))) {
     reject(base, "has a password inside the value of " + keyword +
                      ": spaces separate parameters, and an empty value is written ''");
   }
@@ -90,7 +93,8 @@ void check_value(const base_config& base, const std::string& keyword, std::strin
 
 // Zero or less: none is set.
 std::chrono::seconds connect_timeout_in(const base_config& base, const parameters& set) {
-  const std::string_view text = without_outer_space(value_of(set, "connect_timeout"));
+  std::string_view text = without_outer_space(value_of(set, "connect_timeout"));
+  if (text.size() > 1 && text.starts_with('+')) text.remove_prefix(1);
   int seconds = 0;
   const auto [end, problem] = std::from_chars(text.data(), text.data() + text.size(), seconds);
   if (!text.empty() && (problem != std::errc{} || end != text.data() + text.size()))

@@ -155,9 +155,10 @@ std::optional<error> conversation::check_pooled(const request& work) const {
 
 std::optional<error> conversation::check_failed(const request& work) {
   if (!levels_.has_failed()) return std::nullopt;
-  const bool would_fail =
-      !work.statements.empty() && !sql_scanner{work.statements.front().text}.next().is("rollback");
-  if (!work.commits) return would_fail ? std::optional{transaction_has_failed()} : std::nullopt;
+  const bool is_empty = work.statements.empty();
+  if (!is_empty && sql_scanner{work.statements.front().text}.next().is("rollback"))
+    return std::nullopt;
+  if (!work.commits) return is_empty ? std::nullopt : std::optional{transaction_has_failed()};
   roll_back(*work.commits, scope::fate::aborted);
   return false_commit();
 }

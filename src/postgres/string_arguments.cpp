@@ -5,7 +5,7 @@
 #include <copool/detail/array_codecs.hpp>
 
 #include <algorithm>
-#include <utility>
+#include <array>
 #include <vector>
 
 namespace copool::detail {
@@ -33,20 +33,26 @@ std::vector<placeholder> placeholders_in(std::string_view sql, std::size_t count
   std::vector<placeholder> found;
   std::vector<bool> brackets{false};  // For each that is open, whether it takes any type.
   sql_scanner scanner{sql};
-  sql_token before;
-  for (sql_token token = scanner.next(); token; before = std::exchange(token, scanner.next())) {
-    if (token.is_any({"(", "["})) brackets.push_back(token.is("(") && takes_any_type(before));
+  std::array<sql_token, 4> seen;  // The newest first.
+  const auto& [token, before, earlier, earliest] = seen;
+  while ((seen = {scanner.next(), token, before, earlier}).front()) {
+    if (token.is_any({"(", "["})) {
+      const bool is_builtin = !earlier.is(".") || earliest.is("pg_catalog");
+      brackets.push_back(token.is("(") && is_builtin && takes_any_type(before));
+    }
     if (token.is_any({")", "]"}) && brackets.size() > 1) brackets.pop_back();
     const std::size_t number = token.placeholder_number();
     if (number == 0 || number > count) continue;
     sql_scanner rest = scanner;
     const sql_token next = rest.next();
     const bool stands_alone = before.is_any({"(", ","}) && next.is_any({")", ","});
+    const bool is_pattern = before.is("(") && earlier.is_any({"format", "concat_ws"});
     found.push_back(
         {.text = token.text(),
          .index = number - 1,
          .is_cast = (next.is(":") && rest.next().is(":")) || (before.is("(") && next.is("as")),
-         .is_unhinted = (brackets.back() && stands_alone) || is_null_test(before, scanner)});
+         .is_unhinted =
+             (brackets.back() && stands_alone && !is_pattern) || is_null_test(before, scanner)});
   }
   return found;
 }
@@ -54,8 +60,9 @@ std::vector<placeholder> placeholders_in(std::string_view sql, std::size_t count
 // Types that the server converts implicitly either exactly or not at all.
 bool compares_exactly(oid type) noexcept {
   constexpr oid first_of_users{16384};
-  return type >= first_of_users || is_one_of<oid::boolean, oid::int2, oid::int4, oid::int8,
-                                             oid::numeric, oid::uuid, oid::json, oid::jsonb>(type);
+  return type >= first_of_users ||
+         is_one_of<oid::boolean, oid::int2, oid::int4, oid::int8, oid::uuid, oid::json, oid::jsonb>(
+             type);
 }
 
 }  // namespace

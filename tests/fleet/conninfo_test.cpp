@@ -18,6 +18,7 @@ TEST_CASE("a URI or another driver's string inside a value is refused and not sh
     CHECK_THROWS_WITH(validate_conninfo(conninfo), Contains("conninfo") && !Contains("MARKER"));
   }
   CHECK_NOTHROW(validate_conninfo("host=@abstract,/run/pg@15 user=me@corp password=a://b@pwd="));
+  CHECK_NOTHROW(validate_conninfo("options='-c app.requirePassword=off'"));
 }
 
 TEST_CASE("connect_timeout is a whole number") {
@@ -25,7 +26,7 @@ TEST_CASE("connect_timeout is a whole number") {
     INFO(value);
     CHECK_THROWS_WITH(validate_conninfo("connect_timeout=" + value), Contains("connect_timeout"));
   }
-  for (const std::string value : {"10", "0", "-1", "' 5 '", "''"})
+  for (const std::string value : {"10", "+5", "0", "-1", "' 5 '", "''"})
     CHECK_NOTHROW(validate_conninfo("connect_timeout=" + value));
 }
 

@@ -1,5 +1,9 @@
 #include "fleet/cluster.hpp"
 
+#include <asio/experimental/awaitable_operators.hpp>
+
+#include <thread>
+
 using fleet::cluster;
 
 namespace {
@@ -78,4 +82,26 @@ POOL_TEST("a subscription waits while its server is back as a standby") {
   UNTIL(waiting.done());
   REQUIRE(*waiting);
   CHECK((*waiting)->missed);
+}
+
+POOL_TEST("a subscription that races a timer loses no notification") {
+  using asio::experimental::awaitable_operators::operator||;
+  support::proxy refusing{db.port()};
+  refusing.admit(support::proxy::admission::refuse);
+  base.conninfo = db.conninfo() + " host=127.0.0.1,127.0.0.1 port=" + std::to_string(db.port()) +
+                  ',' + std::to_string(refusing.port());
+  start();
+  auto notes = co_await pool->listen("db", "news");
+  constexpr int last = 500;
+  const std::jthread sender{[conninfo = db.conninfo()] {
+    support::observer{conninfo}.run(
+        "DO $$BEGIN FOR n IN 1.." + std::to_string(last) +
+        " LOOP PERFORM pg_notify('news', n::text), pg_sleep(0.0005); COMMIT; END LOOP; END$$");
+  }};
+  asio::steady_timer timer{io};
+  for (int next = 1; next <= last;) {
+    timer.expires_after(std::chrono::microseconds{500 + (next * 7 % 1000)});
+    const auto first = co_await (notes.next() || timer.async_wait(asio::use_awaitable));
+    if (first.index() == 0) REQUIRE(std::get<0>(first).payload == std::to_string(next++));
+  }
 }

@@ -224,6 +224,9 @@ POOL_TEST("a string is text where nothing suggests a type, as a literal is") {
   CHECK_VALUE(open.query("SELECT concat(abs(1 - $1))", "3"), "2");
   CHECK_VALUE(open.query("SELECT $1 IS NOT NULL", nullptr), false);
   CHECK_VALUE(open.query("SELECT 1 + $1 IS NULL", "2"), false);
+  co_await open.query("CREATE FUNCTION pg_temp.format(date) RETURNS int RETURN 7");
+  CHECK_VALUE(open.query("SELECT pg_temp.format($1)", "2024-01-01"), 7);
+  CHECK_VALUE(open.query("SELECT format($1, 1) || to_json($1)", "%s"), "1\"%s\"");
   const char* filter =
       "SELECT count(*) FROM generate_series(1, 3) n WHERE ($1 IS NULL OR n = $1) AND n > $2";
   for (int run = 0; run < 2; ++run) {

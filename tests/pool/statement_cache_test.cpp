@@ -210,3 +210,14 @@ POOL_TEST("the cache carries nothing over from a holder's own search path or tem
     CHECK_VALUE(open.commit("SELECT (SELECT id FROM item UNION ALL SELECT '7')"), "7");
   }
 }
+
+POOL_TEST("a statement can have more strings than libpq could have described") {
+  start();
+  std::string sql = "SELECT 'x' IN ($1";
+  copool::params strings{"x"};
+  for (int number = 2; number <= 8000; ++number) {
+    sql += ",$" + std::to_string(number);
+    strings.add("y");
+  }
+  CHECK_VALUE(pool->shared("db").query(sql + ')', strings), true);
+}

@@ -309,7 +309,8 @@ POOL_TEST("a transaction that timed out goes on after a rollback to either kind 
   co_await open.query("SAVEPOINT mine");
   CHECK_FAILS(open.query(copool::sql{"SELECT pg_sleep(600)"}.timeout(20ms)), errc::query_timeout);
   co_await open.query("ROLLBACK TO mine");
-  co_await open.commit(add_item, 3);
+  CHECK_FAILS(open.query(copool::sql{"SELECT pg_sleep(600)"}.timeout(20ms)), errc::query_timeout);
+  co_await open.commit(copool::pipeline{}.add("ROLLBACK TO mine").add(add_item, 3));
   CHECK_VALUE(conn.query(item_list), "1,3");
 }
 
@@ -323,4 +324,24 @@ POOL_TEST("a deadline on a COMMIT in SQL is outcome_unknown, and a lone statemen
   wire->swallow_open();
   CHECK_FAILS(conn.query(copool::sql{"COMMIT"}.timeout(10ms)), errc::outcome_unknown);
   wire->cut_open();
+}
+
+POOL_TEST("a statement that is dropped before it starts fails its own level and no other") {
+  db->run(item_table);
+  start();
+  auto conn = co_await pool->acquire("db");
+  static_cast<void>(conn.query(add_item, 0));
+  auto open = co_await conn.begin();
+  co_await open.query(add_item, 1);
+  {
+    auto inner = co_await open.savepoint();
+    static_cast<void>(inner.query(add_item, 2));
+  }
+  co_await open.commit();
+
+  open = co_await conn.begin();
+  co_await open.query(add_item, 3);
+  static_cast<void>(conn.query(add_item, 4));
+  CHECK_FAILS(open.commit(), "25P02");
+  CHECK_VALUE(conn.query(item_list), "1");
 }

@@ -94,7 +94,7 @@ task<progress> flight::await_reply(turn& mine) {
     in_flight_ = nullptr;
     if (ended.code() != errc::query_timeout || !mine.is_inside()) co_return ended;
 
-    // A closed base would have no lease for the cancelled statement to run on again.
+    // A closed base has no other lease that would let the rest go ahead.
     if (access_.target->lends.is_closed() && is_wanted() && precise_now() < first_deadline()) {
       stop_at_ = first_deadline();
       continue;
@@ -215,6 +215,8 @@ void flight::sort_out_failure(const diagnostics& report) {
     const std::size_t text = failed.facts.hash;
     if (failed.run_deadline <= precise_now()) {
       answer_first(past_deadline());
+    } else if (access_.target->lends.is_closed()) {
+      return;  // It goes again here, since it would get no lease of its own.
     } else {
       set_first_aside();
     }
