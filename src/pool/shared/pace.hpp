@@ -52,7 +52,8 @@ class pace {
   static constexpr std::size_t most_depth = 256;
   // Enough to keep a text apart of which one run in a hundred is slow.
   static constexpr std::uint64_t quick_runs_to_clear = 400;
-  static constexpr std::uint64_t probation_mask = 0xFFFF;
+  static constexpr std::uint64_t probation_mask = 0x1FF;
+  static_assert(quick_runs_to_clear <= probation_mask);
 
   // How many statements of one kind make a batch.
   class depth {
@@ -71,15 +72,17 @@ class pace {
   void adjust(load batch, Change change) noexcept;
 
   [[nodiscard]] std::uint64_t probation(std::size_t text) const noexcept {
-    const std::uint64_t entry = slow_[text % slow_.size()].load(std::memory_order_relaxed);
-    return (entry ^ text) <= probation_mask ? entry & probation_mask : 0;
+    const std::uint32_t entry = slow_[text % slow_.size()].load(std::memory_order_relaxed);
+    return (entry ^ static_cast<std::uint32_t>(text)) <= probation_mask ? entry & probation_mask
+                                                                        : 0;
   }
   void set_probation(std::size_t text, std::uint64_t runs) noexcept {
-    slow_[text % slow_.size()].store((text & ~probation_mask) | runs, std::memory_order_relaxed);
+    slow_[text % slow_.size()].store(static_cast<std::uint32_t>((text & ~probation_mask) | runs),
+                                     std::memory_order_relaxed);
   }
 
-  // The high bits of a hash, and how many more quick runs that text needs.
-  std::array<std::atomic<std::uint64_t>, 64> slow_{};
+  // Some bits of a hash, and how many more quick runs that text needs.
+  std::array<std::atomic<std::uint32_t>, 64> slow_{};
   depth read_depth_{64};
   depth write_depth_{8};
 };
