@@ -171,6 +171,7 @@ class conversation {
   void conclude_clean_up(const reply& answer, bool failed);
   [[nodiscard]] bool should_move_to_primary(const reply& answer, const layout& sent) const noexcept;
   void note_set_up(std::size_t reached, const layout& sent);
+  void note_health(bool failed_early, bool succeeded) noexcept;
   void conclude_request(reply& answer, const layout& sent);
   [[nodiscard]] std::optional<error> verdict(reply& answer, const layout& sent) const;
   void close_request(std::optional<error> failure);

@@ -110,6 +110,12 @@ void conversation::note_set_up(std::size_t reached, const layout& sent) {
   }
 }
 
+// In a failed transaction, only statements that begin with a ROLLBACK TO are sent at all.
+void conversation::note_health(bool failed_early, bool succeeded) noexcept {
+  if (failed_early) levels_.note_failure();
+  if (succeeded && !facts_.empty()) levels_.note_recovery();
+}
+
 void conversation::conclude_request(reply& answer, const layout& sent) {
   const std::size_t reached = answer.succeeded;
   const bool failed_early = answer.failure && reached < sent.statements;
@@ -133,8 +139,7 @@ void conversation::conclude_request(reply& answer, const layout& sent) {
   }
 
   std::optional<error> failure = verdict(answer, sent);
-  if (failed_early) levels_.note_failure();
-  if (!failure && sent.is_awaited && !facts_.empty()) levels_.note_recovery();
+  note_health(failed_early, !failure && sent.is_awaited);
   if (sent.commits && failure) roll_back(*sent.commits, scope::fate::aborted);
   // The server reports success, but a failover could still lose the commit.
   if (!failure && !answer.unconfirmed.empty() && answer.unconfirmed.back() >= sent.statements) {
