@@ -50,10 +50,11 @@ pool_location location_of(const server_facts& server, conninfo_values options) {
 
 std::vector<known_pool> configured_pools(const evidence& seen) {
   std::vector<known_pool> pools;
+  const conninfo_values defaults = detail::take_values(PQconndefaults());
   const auto add = [&](known_pool pool, const std::string& conninfo) {
     conninfo_values given = detail::values_in(conninfo);
     conninfo_values options = given;
-    options.merge(detail::take_values(PQconndefaults()));
+    options.insert(defaults.begin(), defaults.end());
     pool.application = as_the_server_shows(application_of(pool, options), seen.server.version);
     pool.location = location_of(seen.server, options);
     // The defaults for these are the doctor's own, not those of the pool's process.

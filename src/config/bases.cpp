@@ -1,5 +1,6 @@
 #include "config/bases.hpp"
 
+#include "common/ascii.hpp"
 #include "config/fields.hpp"
 #include "config/times.hpp"
 #include "config/values.hpp"

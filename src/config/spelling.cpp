@@ -1,5 +1,7 @@
 #include "config/spelling.hpp"
 
+#include "common/ascii.hpp"
+
 #include <algorithm>
 #include <numeric>
 #include <string>
@@ -25,14 +27,6 @@ std::size_t edits_between(std::string_view from, std::string_view to) {
 }
 
 }  // namespace
-
-std::string in_lower_case(std::string_view word) {
-  std::string plain{word};
-  for (char& each : plain) {
-    if (each >= 'A' && each <= 'Z') each = static_cast<char>(each - 'A' + 'a');
-  }
-  return plain;
-}
 
 std::string_view nearest(std::string_view written, const spellings& valid) {
   const std::string wrong = comparable(written);

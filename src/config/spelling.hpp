@@ -8,9 +8,6 @@ namespace copool::detail {
 
 using spellings = std::vector<std::string_view>;
 
-// Of ASCII letters only, as PostgreSQL compares the names of settings.
-[[nodiscard]] std::string in_lower_case(std::string_view word);
-
 // `valid` must not be empty.
 [[nodiscard]] std::string_view nearest(std::string_view written, const spellings& valid);
 

@@ -71,12 +71,7 @@ net::awaitable<void> probe(std::shared_ptr<pool> checked, std::string base, inst
 }
 
 std::string problem_of(const std::exception_ptr& thrown) {
-  try {
-    if (thrown) std::rethrow_exception(thrown);
-    return {};
-  } catch (const std::exception& failure) {
-    return failure.what();
-  }
+  return thrown ? error::caused_by(thrown).what() : "";
 }
 
 // Statements that timed out or were cancelled are in the figures too, so slow ones prove nothing.

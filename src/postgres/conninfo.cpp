@@ -1,12 +1,12 @@
 #include "postgres/conninfo.hpp"
 
+#include "common/ascii.hpp"
 #include "common/conninfo_values.hpp"
 #include "postgres/diagnostics.hpp"
 #include "postgres/sql_text.hpp"
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <charconv>
 #include <memory>
 #include <new>
@@ -147,9 +147,8 @@ void append_option(std::string& options, std::string_view text) {
 // Of several, the last counts. The server takes any prefix of "true" and "yes".
 bool turns_on_read_only(std::string_view options) {
   constexpr std::string_view assignment = "default_transaction_read_only=";
-  std::string text{options};
-  for (char& each : text)
-    each = each == '-' ? '_' : static_cast<char>(std::tolower(static_cast<unsigned char>(each)));
+  std::string text = in_lower_case(options);
+  std::ranges::replace(text, '-', '_');
   const std::size_t at = text.rfind(assignment);
   if (at == std::string::npos) return false;
   const std::string_view value = std::string_view{text}.substr(at + assignment.size());

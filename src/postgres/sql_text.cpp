@@ -1,5 +1,7 @@
 #include "postgres/sql_text.hpp"
 
+#include "common/ascii.hpp"
+
 #include <algorithm>
 #include <charconv>
 #include <utility>
@@ -9,9 +11,6 @@ namespace {
 
 constexpr bool is_space(char c) noexcept { return c == ' ' || (c >= '\t' && c <= '\r'); }
 constexpr bool is_digit(char c) noexcept { return c >= '0' && c <= '9'; }
-constexpr char to_lower(char c) noexcept {
-  return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-}
 constexpr bool is_letter(char c) noexcept {
   return (to_lower(c) >= 'a' && to_lower(c) <= 'z') || c == '_' ||
          static_cast<unsigned char>(c) >= 0x80;

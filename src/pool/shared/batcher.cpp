@@ -267,10 +267,13 @@ void batcher::start_ticking() {
 }
 
 void batcher::expire(const error& why, instant now) {
+  const bool is_timeout = why.code() == errc::acquire_timeout;
   for (const pending_call& each : queue_.take_expired(now)) {
-    if (why.code() == errc::acquire_timeout && each->run_deadline <= now)
+    if (is_timeout && each->run_deadline <= now) {
       each->answer_later(past_deadline());
-    if (why.code() == errc::acquire_timeout && !each->is_settled() && !each->is_redirected())
+      continue;
+    }
+    if (is_timeout && !each->is_settled() && !each->is_redirected())
       each->origin.note_timeout(each->label());
     each->answer_later(why);
   }
