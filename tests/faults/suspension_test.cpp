@@ -21,8 +21,9 @@ struct suspended_run {
 
 using interruption = std::function<task(suspended_run&)>;
 
-task interrupt_everywhere(support::fixture& test, interruption interrupt,
-                          std::vector<std::error_code> allowed) {
+// Gives how many callers were told of a failure.
+asio::awaitable<int> sweep(support::fixture& test, interruption interrupt,
+                           std::vector<std::error_code> allowed) {
   faults::ledger told{test.db};
   allowed.emplace_back();
   int interrupted = 0;
@@ -57,9 +58,15 @@ task interrupt_everywhere(support::fixture& test, interruption interrupt,
       told.note(id, 1, {}, "the next lease, " + circumstances);
     }
   }
-  CHECK(interrupted > std::ssize(faults::scenarios()));
   if (test.pool) co_await test.all_events();
   told.audit();
+  co_return interrupted;
+}
+
+task interrupt_everywhere(support::fixture& test, interruption interrupt,
+                          std::vector<std::error_code> allowed) {
+  const int interrupted = co_await sweep(test, std::move(interrupt), std::move(allowed));
+  CHECK(interrupted > std::ssize(faults::scenarios()));
 }
 
 // Only the first caller, so that those in a batch with it must still succeed.
@@ -113,7 +120,15 @@ POOL_TEST("a lease goes on after a cancellation at any suspension point") {
 }
 
 POOL_TEST("a lease can be returned at every suspension point of its operations") {
+  // An operation whose reply has already come succeeds, and interrupts nobody.
+  start_behind_proxy();
+  wire->delay_replies(5ms);
   co_await interrupt_everywhere(*this, return_lease, codes(errc::detached));
+  CHECK(stats().created == 1);
+}
+
+POOL_TEST("a lease can be returned while its replies race the return") {
+  co_await sweep(*this, return_lease, codes(errc::detached));
   CHECK(stats().created == 1);
 }
 
