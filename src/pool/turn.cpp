@@ -162,7 +162,7 @@ void turn::check_connection() {
   if (link.is_lost()) return;
   if (!target().state().has(mark::broken)) {
     // A backend that is ended says so some milliseconds before it hangs up.
-    if (talk().may_reconnect()) link.look_for_farewell();
+    if (talk().may_move()) link.look_for_farewell();
     return;
   }
   if (!link.has_batch()) link.read_idle();

@@ -71,6 +71,11 @@ class conversation {
   [[nodiscard]] bool has_request() const noexcept { return request_.has_value(); }
   // Whether a new connection could take the place of a lost one without the holder noticing.
   [[nodiscard]] bool may_reconnect() const noexcept { return !holder_ran_; }
+  // Whether the pending request could go to another connection, if this one is found lost in time.
+  // A chain needs nothing of what ran before it.
+  [[nodiscard]] bool may_move() const noexcept {
+    return may_reconnect() || (request_ && request_->chained != nullptr);
+  }
   // Sends the pending request, or its next part. There must be no sealed batch.
   void send();
   // After progress::done. The request stays pending if it must be sent again.

@@ -105,6 +105,18 @@ POOL_TEST("a request succeeds the moment a terminated backend has left pg_stat_a
   }
 }
 
+// This caller doesn't suspend between its statements, so they go out on the same lease.
+POOL_TEST("a shared statement succeeds when the backend of the one before has just ended") {
+  start();
+  for (int round = 0; round < 40; ++round) {
+    CAPTURE(round);
+    CHECK_VALUE(pool->shared("db").query("SELECT $1::int", round), round);
+    db.terminate_backends();
+    while (db.backends() > 0) {
+    }
+  }
+}
+
 POOL_TEST("while the server is stopped errors name the cause and retries back off") {
   server own{{.unix_socket = true}};
   base.size = 2;
