@@ -113,22 +113,23 @@ POOL_TEST("a replica that has restarted is used while its primary is quiet") {
   cluster servers;
   add_replica(base, servers);
   base.max_replica_lag = 200ms;
-  support::observer primary{servers.primary.conninfo()};
-  primary.run("CHECKPOINT");
-  const auto written = primary.value<std::string>("SELECT pg_current_wal_flush_lsn()::text");
-  UNTIL(cluster::run(servers.standby, "SELECT pg_last_wal_replay_lsn() >= '" + written + "'")
-            .value<bool>());
-  servers.standby.restart();
-  UNTIL(primary.value("SELECT count(*) FROM pg_stat_replication WHERE state = 'streaming'") == 1);
-  co_await support::sleep(base.max_replica_lag);
   base.ping_timeout = 30s;
-  start();
-  co_await pool->ready(60s);
-  const std::string logged = co_await all_events();
-  // The server also writes unasked, now and then.
-  const bool was_quiet =
-      primary.value<bool>("SELECT pg_current_wal_flush_lsn() = '" + written + "'");
-  if (was_quiet) CHECK_THAT(logged, !Contains("max_replica_lag"));
+  support::observer primary{servers.primary.conninfo()};
+  // The server also writes unasked, now and then, and a round in which it did shows nothing.
+  bool was_quiet = false;
+  for (int round = 0; round < 4 && !was_quiet; ++round) {
+    pool.reset();
+    primary.run("CHECKPOINT");
+    const auto written = primary.value<std::string>("SELECT pg_current_wal_flush_lsn()::text");
+    UNTIL(cluster::run(servers.standby, "SELECT pg_last_wal_replay_lsn() >= '" + written + "'")
+              .value<bool>());
+    servers.standby.restart();
+    co_await support::sleep(base.max_replica_lag);
+    start();
+    co_await until_served_by(*pool, servers.standby);
+    was_quiet = primary.value<bool>("SELECT pg_current_wal_flush_lsn() = '" + written + "'");
+  }
+  CHECK(was_quiet);
 }
 
 POOL_TEST("requests fall back to the primary when a replica stops, freezes or is promoted") {
