@@ -223,11 +223,11 @@ POOL_TEST("close ends cancelled and waiting and connecting callers and leaves no
   sleeper.cancel();
   waiters.back().cancel();
   UNTIL(sleeper.done());
-  conn.release();
 
-  co_await pool->close(1h);
+  auto closing = spawn(pool->close(1h));
   co_await until_all_done(waiters);
-  UNTIL(queued.done() && db.backends() == 0);
+  conn.release();
+  UNTIL(closing.done() && queued.done() && db.backends() == 0);
   CHECK(waiters.back()->code() == copool::operation_aborted());
   CHECK(waiters.front()->code() == errc::pool_closed);
   CHECK(queued->code() == errc::pool_closed);

@@ -13,6 +13,7 @@
 #include <sys/syscall.h>
 
 #include <array>
+#include <atomic>
 #include <future>
 #include <numeric>
 #include <thread>
@@ -213,7 +214,10 @@ POOL_TEST("a stalled on_event holds up no connect or time-out and one that throw
 
 POOL_TEST("threads that come and go leave no memory or descriptor or connection behind") {
   base.size = 2;
-  config.on_event = [](const copool::event&) {};
+  const auto heard = std::make_shared<std::atomic<int>>(0);
+  config.on_event = [heard](const copool::event& happened) {
+    if (happened.kind == event_kind::open_transaction) ++*heard;
+  };
   start();
   co_await use_at_once(2);
   const auto visit = [&](int number) -> task {
@@ -222,7 +226,11 @@ POOL_TEST("threads that come and go leave no memory or descriptor or connection 
     co_await conn.query("BEGIN");  // Its return raises an event from this thread.
   };
   const auto come_and_go = [&](int rounds) {
-    for (int round = 0; round < rounds; ++round) support::run_on_threads(4, 2, visit);
+    for (int round = 0; round < rounds; ++round) {
+      support::run_on_threads(4, 2, visit);
+      support::block_until([&] { return *heard == 8; });  // A backlog of events would take heap.
+      *heard = 0;
+    }
   };
   come_and_go(50);
   const std::ptrdiff_t descriptors = faults::open_descriptors();

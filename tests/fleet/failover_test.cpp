@@ -61,7 +61,7 @@ POOL_TEST("after a promotion writes go to the new primary though the old one sti
   support::observer old{servers.primary.conninfo()};
   UNTIL(old.value("SELECT count(*) FROM pg_stat_activity WHERE usename = 'app'") == 0);
   CHECK(old.value("SELECT count(*) FROM item") == 6);
-  CHECK(events.count(event_kind::failover) >= 3);
+  UNTIL(events.count(event_kind::failover) >= 3);
 }
 
 POOL_TEST("a request waits out a failover in which the old primary is silent") {
@@ -93,6 +93,7 @@ POOL_TEST("one address that passes from an old primary to a new one is followed"
   UNTIL(stats().closed == 1);
   CHECK_FAILS(pool->shared("db").query(write_sql), "25006");
   UNTIL(stats().open == 0);
+  co_await all_events();
   CHECK(events.count(event_kind::failover) == 1);
 }
 

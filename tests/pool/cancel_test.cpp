@@ -50,9 +50,10 @@ POOL_TEST("a statement that was given up cannot commit with its transaction") {
   start_behind_proxy();
   auto conn = co_await pool->acquire("db");
   auto open = co_await conn.begin();
-  wire->delay_replies(100ms);
+  wire->hold_replies(true);
   CHECK_FAILS(open.query(copool::sql{"INSERT INTO item VALUES (1)"}.timeout(5ms)),
               errc::query_timeout);
+  wire->hold_replies(false);
   CHECK_FAILS(open.commit(), "25P02");
   CHECK(count("item") == 0);
 }
@@ -118,12 +119,15 @@ POOL_TEST("a commit that passes its deadline does not pass for a failure") {
   start_behind_proxy();
   auto conn = co_await pool->acquire("db");
   const auto hasty = copool::sql{std::string{"INSERT INTO item "} + "VALUES (1)"}.timeout(5ms);
-  wire->delay_replies(100ms);
   auto open = co_await conn.begin();
   auto inner = co_await open.savepoint();
+  wire->hold_replies(true);
   CHECK_FAILS(inner.commit(hasty), errc::query_timeout);
+  wire->hold_replies(false);
   CHECK_FAILS(open.commit(), "25P02");
   CHECK(count("item") == 0);
   open = co_await conn.begin();
+  wire->hold_replies(true);
   CHECK_FAILS(open.commit(hasty), errc::outcome_unknown);
+  wire->hold_replies(false);
 }

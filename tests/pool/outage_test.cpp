@@ -16,7 +16,7 @@ POOL_TEST("while the server is away callers time out with the cause and later on
   wire->admit(admission::forward);
   UNTIL(std::ranges::all_of(patient, &support::job<void>::done));
   CHECK(std::ranges::all_of(patient, [](auto& each) { return each->has_value(); }));
-  CHECK(events.count(event_kind::connect_failed) > 0);
+  UNTIL(events.count(event_kind::connect_failed) > 0);
 }
 
 POOL_TEST("a full server is retried until it has room") {

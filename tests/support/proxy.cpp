@@ -1,5 +1,7 @@
 #include "support/proxy.hpp"
 
+#include "support/coroutines.hpp"
+
 #include <copool/detail/asio.hpp>
 
 #include <asio.hpp>
@@ -97,6 +99,7 @@ class proxy::engine {
   std::vector<std::shared_ptr<link>> links;
   admission admitting = admission::forward;
   std::chrono::milliseconds delay{0};
+  bool holding = false;
   std::size_t piece = 0;
   std::array<std::size_t, 2> bytes{};
   std::array<std::optional<std::size_t>, 2> allowance{};
@@ -129,6 +132,11 @@ class proxy::engine {
     }
   }
 
+  asio::awaitable<void> keep_back() {
+    co_await sleep(delay);
+    while (holding) co_await sleep(std::chrono::milliseconds{1});
+  }
+
   asio::awaitable<void> relay(std::shared_ptr<link> both, side sender) {
     const bool from_client = sender == side::client;
     tcp::socket& from = from_client ? both->client : both->server;
@@ -136,15 +144,11 @@ class proxy::engine {
     std::optional<std::size_t>& left = allowance.at(static_cast<std::size_t>(sender));
     framing messages{from_client};
     std::vector<char> buffer(65536);
-    asio::steady_timer timer{loop_};
     for (;;) {
       std::size_t size = co_await from.async_read_some(
           asio::buffer(buffer, piece > 0 ? piece : buffer.size()), asio::use_awaitable);
       if (std::exchange(both->client_spoke, from_client) && !from_client) ++round_trips;
-      if (!from_client && delay.count() > 0) {
-        timer.expires_after(delay);
-        co_await timer.async_wait(asio::use_awaitable);
-      }
+      if (!from_client && (holding || delay.count() > 0)) co_await keep_back();
       if (both->swallowed) continue;
       const std::size_t arrived = size;
       size = messages.pass({buffer.data(), size},
@@ -185,6 +189,10 @@ void proxy::admit(admission how) {
 
 void proxy::delay_replies(std::chrono::milliseconds time) {
   engine_->call([&] { engine_->delay = time; });
+}
+
+void proxy::hold_replies(bool holds) {
+  engine_->call([&] { engine_->holding = holds; });
 }
 
 void proxy::split(std::size_t bytes) {

@@ -28,6 +28,8 @@ class proxy {
   void admit(admission how);
   // Holds back what the server sends.
   void delay_replies(std::chrono::milliseconds time);
+  // The same, until it is called with false.
+  void hold_replies(bool holds);
   // Passes on this many bytes at a time. 0: as they come.
   void split(std::size_t bytes);
   // The oldest open connections go silent both ways, and never close.
