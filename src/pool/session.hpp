@@ -72,11 +72,15 @@ class session final : public slot, public hang_up_listener {
   // For the keeper: see chores::follow_up().
   [[nodiscard]] instant follow_up(instant now) noexcept;
 
-  // From outside the gate: that lease has given an operation up, which fails its transaction.
-  void note_give_up(std::uint64_t lease) noexcept {
-    if (door.lease() == lease) gave_up_.store(lease + 1, std::memory_order_relaxed);
+  // From outside the gate: an operation was given up, which fails its transaction or savepoint.
+  void note_give_up(const ticket& access) noexcept {
+    if (access.within && access.within->is_transaction()) {
+      access.within->note_give_up();
+    } else if (door.lease() == access.lease) {
+      gave_up_.store(access.lease + 1, std::memory_order_relaxed);
+    }
   }
-  // Inside it, and before dropped savepoints are noticed, since the failure may be one's own.
+  // Inside it, for an operation that named no level.
   void heed_give_up() noexcept {
     const std::uint64_t noted = gave_up_.load(std::memory_order_relaxed);
     if (noted != 0 && gave_up_.exchange(0) == door.lease() + 1) talk.fail_transaction();

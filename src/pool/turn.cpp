@@ -58,7 +58,7 @@ turn::turn(const ticket& access, std::optional<std::chrono::milliseconds> timeou
 }
 
 turn::~turn() {
-  if (kept_out_) target().note_give_up(access_.lease);
+  if (kept_out_) target().note_give_up(access_);
   if (!inside_) return;
   if (unfinished_) talk().abandon(true);
   target().leave();

@@ -21,7 +21,7 @@ class unstarted {
   unstarted(unstarted&&) noexcept = default;
   unstarted& operator=(unstarted&&) = delete;
   ~unstarted() {
-    if (access_.target && !has_started_) access_.target->note_give_up(access_.lease);
+    if (access_.target && !has_started_) access_.target->note_give_up(access_);
   }
 
   [[nodiscard]] const ticket& start() noexcept {

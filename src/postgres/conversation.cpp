@@ -53,6 +53,7 @@ PGconn* conversation::lend() noexcept {
 }
 
 void conversation::notice_drops() noexcept {
+  levels_.heed_give_ups();
   // Cancelling inside a transaction would fail it, so there the rows are skipped instead.
   if (attachment_ && !attachment_->is_open()) drop_attachment(levels_.empty() && !in_transaction());
   // While a batch of the holder's is out, it isn't known which levels have started.
@@ -84,7 +85,7 @@ void conversation::discard_batch(bool cancel) noexcept {
 
 void conversation::abandon(bool cancelled) noexcept {
   levels_.excuse(cancelled);
-  if (cancelled) levels_.note_failure();
+  if (cancelled) levels_.note_give_up();
   if (attachment_) drop_attachment(true);
   discard_batch(true);
   // It waited in vain for a clean-up's reply, and so would each later holder.

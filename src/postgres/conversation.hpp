@@ -89,8 +89,8 @@ class conversation {
   void withdraw() noexcept { request_.reset(); }
   // Nobody waits for the pending request any longer.
   void abandon(bool cancelled) noexcept;
-  // An operation was given up before it could be submitted or abandoned.
-  void fail_transaction() noexcept { levels_.note_failure(); }
+  // An operation of the lease's was given up before it could be submitted or abandoned.
+  void fail_transaction() noexcept { levels_.note_give_up(); }
   [[nodiscard]] bool has_abandoned_batch() const noexcept {
     return layout_ && !layout_->is_awaited;
   }
@@ -114,7 +114,7 @@ class conversation {
 
   // The pool's side.
 
-  // Takes note of transactions and streams that were dropped.
+  // Takes note of transactions, their operations and streams that were dropped.
   void notice_drops() noexcept;
   // The first part of ending a lease. Returns whether it left something attached.
   [[nodiscard]] bool detach() noexcept;

@@ -29,6 +29,13 @@ class scope {
     return fate_.compare_exchange_strong(expected, last);
   }
 
+  [[nodiscard]] bool is_transaction() const noexcept { return is_transaction_; }
+  // One of its operations was given up before it reached the connection.
+  void note_give_up() noexcept { gave_up_.store(true, std::memory_order_relaxed); }
+  [[nodiscard]] bool take_give_up() noexcept {
+    return gave_up_.load(std::memory_order_relaxed) && gave_up_.exchange(false);
+  }
+
   // The caller was told of a failure, so dropping it is no oversight.
   void excuse(bool excused) noexcept { excused_.store(excused, std::memory_order_relaxed); }
   [[nodiscard]] bool is_forgotten_transaction() const noexcept {
@@ -39,6 +46,7 @@ class scope {
  private:
   std::atomic<fate> fate_{fate::open};
   std::atomic<bool> excused_{false};
+  std::atomic<bool> gave_up_{false};
   const bool is_transaction_;
   const int exceptions_at_start_ = std::uncaught_exceptions();
 };

@@ -60,8 +60,14 @@ void transaction_stack::pop_to(std::size_t depth, scope::fate fate) noexcept {
   if (failed_at_ >= depth) failed_at_.reset();
 }
 
-void transaction_stack::note_failure() noexcept {
-  if (!empty() && !failed_at_) failed_at_ = levels_.size() - 1;
+void transaction_stack::fail_last_of(std::size_t count) noexcept {
+  if (count > 0) failed_at_ = std::min(failed_at_.value_or(count), count - 1);
+}
+
+void transaction_stack::heed_give_ups() noexcept {
+  for (std::size_t depth = 0; depth < levels_.size(); ++depth) {
+    if (levels_[depth]->take_give_up()) fail_last_of(depth + 1);
+  }
 }
 
 void transaction_stack::excuse(bool excused) noexcept {

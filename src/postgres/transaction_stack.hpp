@@ -23,7 +23,12 @@ class transaction_stack {
   [[nodiscard]] bool has_started(std::size_t depth) const noexcept { return depth < started_; }
 
   // The server can't be left to remember a failure, since the statement may never have reached it.
-  void note_failure() noexcept;
+  // This is for the batch in flight, which ran in the innermost level even if that is dropped.
+  void note_failure() noexcept { fail_last_of(levels_.size()); }
+  // For an operation that was given up, and may have begun after a drop that is yet to be noticed.
+  void note_give_up() noexcept { fail_last_of(outermost_dropped().value_or(levels_.size())); }
+  // Fails the levels that have noted such an operation of their own.
+  void heed_give_ups() noexcept;
   [[nodiscard]] bool has_failed() const noexcept { return failed_at_.has_value(); }
   // After a rollback to a savepoint of the holder's own SQL.
   void note_recovery() noexcept { failed_at_.reset(); }
@@ -42,6 +47,8 @@ class transaction_stack {
   static void queue_rollback(connection& link, std::size_t depth);
 
  private:
+  void fail_last_of(std::size_t count) noexcept;
+
   std::vector<std::shared_ptr<scope>> levels_;
   std::size_t started_ = 0;
   std::optional<std::size_t> failed_at_;

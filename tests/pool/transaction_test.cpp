@@ -262,11 +262,11 @@ POOL_TEST("a transaction fails with a statement that never reached it") {
   // The deadline passes while the lease's dead connection is being replaced.
   conn = co_await pool->acquire("db");
   open = co_await conn.begin();
-  wire->delay_replies(50ms);
   db.terminate_backends();
   UNTIL(wire->connections_open() == 0);
+  wire->hold_replies(true);
   CHECK_FAILS(conn.query(copool::sql{add_item}.timeout(5ms), 2), errc::query_timeout);
-  wire->delay_replies(0ms);
+  wire->hold_replies(false);
   CHECK_FAILS(open.query(add_item, 3), "25P02");
   CHECK_FAILS(open.commit(), "25P02");
   CHECK(count("item") == 0);
@@ -344,4 +344,42 @@ POOL_TEST("a statement that is dropped before it starts fails its own level and 
   static_cast<void>(conn.query(add_item, 4));
   CHECK_FAILS(open.commit(), "25P02");
   CHECK_VALUE(conn.query(item_list), "1");
+}
+
+POOL_TEST("a savepoint that was dropped takes no later failure of its transaction with it") {
+  db->run(item_table);
+  start_behind_proxy();
+  auto conn = co_await pool->acquire("db");
+  const auto hasty = copool::sql{add_item}.timeout(5ms);
+  for (int way = 0; way < 4; ++way) {
+    CAPTURE(way);
+    auto open = co_await conn.begin();
+    co_await open.query(add_item, 1);
+    auto inner = co_await open.savepoint();
+    // The pool can't roll the savepoint back before this statement's reply has come.
+    wire->hold_replies(true);
+    CHECK_FAILS(inner.query(hasty, 2), errc::query_timeout);
+    inner = {};
+    if (way == 0) CHECK_FAILS(open.query(hasty, 3), errc::query_timeout);
+    if (way == 1) CHECK_FAILS(conn.query(hasty, 3), errc::query_timeout);
+    if (way == 2) static_cast<void>(open.query(add_item, 3));
+    if (way == 3) static_cast<void>(conn.query(add_item, 3));
+    wire->hold_replies(false);
+    CHECK_FAILS(open.commit(), "25P02");
+  }
+  CHECK(count("item") == 0);
+}
+
+POOL_TEST("a statement that is left over from one transaction does not fail the next") {
+  db->run(item_table);
+  start();
+  auto conn = co_await pool->acquire("db");
+  auto open = co_await conn.begin();
+  std::optional left_over{open.query(add_item, 1)};
+  co_await open.rollback();
+  open = co_await conn.begin();
+  co_await open.query(add_item, 2);
+  left_over.reset();
+  co_await open.commit();
+  CHECK_VALUE(conn.query(item_list), "2");
 }
