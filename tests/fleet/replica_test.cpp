@@ -109,6 +109,19 @@ POOL_TEST("a replica is skipped while it lags but not while its primary is quiet
   CHECK_VALUE(pool->shared("db", any_server).read(port_sql), servers.primary.port());
 }
 
+POOL_TEST("a skipped replica's new reason is reported") {
+  cluster servers;
+  add_replica(base, servers);
+  base.max_replica_lag = 200ms;
+  servers.standby.stop();
+  start();
+  co_await port_of_lease(*pool);
+  UNTIL(events.text().find("is being skipped") != std::string::npos);
+  servers.primary.stop();
+  servers.standby.start();
+  UNTIL(events.text().find("not connected") != std::string::npos);
+}
+
 POOL_TEST("a replica that has restarted is used while its primary is quiet") {
   cluster servers;
   add_replica(base, servers);

@@ -38,6 +38,7 @@ class replica_list {
 // What is known of a base that is a replica. It is advice, so threads share it without ordering.
 struct replica_state {
   enum class health : unsigned char { unknown, failing, answering };
+  enum class objection : unsigned char { none, no_answer, no_standby, disconnected, lagging };
 
   replica_state() noexcept { forget(); }
 
@@ -54,7 +55,7 @@ struct replica_state {
   live<instant> wanted_at;
   std::atomic<bool> is_watched{false};
   std::atomic<std::size_t> shared_reads{0};  // Under way.
-  bool is_skipped = false;                   // The keeper's: what the last event said.
+  objection reported = objection::none;      // The keeper's: what the last event said.
 };
 
 }  // namespace copool::detail

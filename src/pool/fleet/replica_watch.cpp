@@ -18,6 +18,7 @@ namespace {
 
 using namespace std::chrono_literals;
 using health = replica_state::health;
+using objection = replica_state::objection;
 
 // How long checks go on after the last request, unless they could take places in a budget.
 constexpr duration watched_for = 10min;
@@ -120,10 +121,17 @@ class replica_watch {
     const bool is_busy = seen.code() == errc::acquire_timeout && base_.pooled.stats().in_use > 0 &&
                          known_.state.get() == health::answering;
     known_.state.set(is_busy || (seen && seen->is_standby) ? health::answering : health::failing);
+    if (!is_busy || known_.reported == objection::none) report(seen);
+  }
+
+  // Each change of reason is news, or the log would go on blaming one that has passed.
+  void report(const expected<standing>& seen) {
     const bool is_skipped = !known_.is_usable(precise_now(), most_lag());
-    if (is_skipped == std::exchange(known_.is_skipped, is_skipped)) co_return;
+    const auto [kind, words] = objection_to(seen);
+    const objection present = is_skipped ? kind : objection::none;
+    if (present == std::exchange(known_.reported, present)) return;
     base_.raise({.kind = event_kind::replica,
-                 .message = is_skipped ? "the replica is being skipped: " + objection(seen)
+                 .message = is_skipped ? std::string{"the replica is being skipped: "} + words
                                        : "the replica is in use again",
                  .severity = is_skipped ? severity::warning : severity::info});
   }
@@ -144,11 +152,12 @@ class replica_watch {
     co_return is_standby ? reached >= written : reached == written;
   }
 
-  [[nodiscard]] static std::string objection(const expected<standing>& seen) {
-    if (!seen) return seen.error().what();
-    if (!seen->is_standby) return "it is no standby";
-    return seen->is_connected ? "it is more than max_replica_lag behind"
-                              : "it is not connected to its primary";
+  [[nodiscard]] static std::pair<objection, const char*> objection_to(
+      const expected<standing>& seen) {
+    if (!seen) return {objection::no_answer, seen.error().what()};
+    if (!seen->is_standby) return {objection::no_standby, "it is no standby"};
+    if (!seen->is_connected) return {objection::disconnected, "it is not connected to its primary"};
+    return {objection::lagging, "it is more than max_replica_lag behind"};
   }
 
   base& base_;
