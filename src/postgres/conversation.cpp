@@ -264,7 +264,8 @@ void conversation::queue_starts(const request& work) {
   const bool has_locals = is_pooled_ && !settings_.empty();
   layout_->is_wrapped = has_locals && levels_.empty() && work.is_pipelined();
   if (layout_->is_wrapped) link_->queue({.sql = "BEGIN"});
-  if ((levels_.queue_begin(*link_) || layout_->is_wrapped) && has_locals) {
+  layout_->begins = levels_.queue_begin(*link_);
+  if ((layout_->begins || layout_->is_wrapped) && has_locals) {
     const std::size_t before = link_->steps_queued();
     queue_settings(*link_, settings_, setting_scope::transaction);
     output_fixes disturbed;
@@ -313,9 +314,10 @@ void conversation::lay_out(const request& work) {
 
   const bool autocommits = levels_.empty() && !in_transaction() && !work.statements.empty();
   // CALL and DO can commit part of a batch.
-  parts.may_repeat = autocommits && std::ranges::all_of(facts_, [](const sql_facts& each) {
-                       return each.kind == statement_kind::plannable;
-                     });
+  parts.may_repeat =
+      (autocommits || parts.begins) && std::ranges::all_of(facts_, [](const sql_facts& each) {
+        return each.kind == statement_kind::plannable;
+      });
   parts.could_commit = parts.is_complete && work.mode != request_mode::copy_in &&
                        (autocommits || controls_transaction() || work.commits == 0U ||
                         work.mode == request_mode::script);

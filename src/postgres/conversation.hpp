@@ -149,13 +149,14 @@ class conversation {
     std::shared_ptr<chain> chained;
     bool set_up_commits = false;  // The set-up is a transaction of its own.
     bool has_settings = false;
+    bool begins = false;      // The holder's transaction.
     bool is_wrapped = false;  // In a BEGIN and a COMMIT that the holder didn't ask for.
     bool deallocates = false;
     bool is_awaited = true;
     bool is_wanted = false;
     bool is_complete = false;  // False: the request's statement is yet to be sent alone.
     bool could_commit = false;
-    bool may_repeat = false;
+    bool may_repeat = false;  // Its failure undoes all of it, and no earlier work.
   };
 
   [[nodiscard]] bool in_transaction() const noexcept;
@@ -176,6 +177,7 @@ class conversation {
   void conclude_clean_up(const reply& answer, bool failed);
   [[nodiscard]] bool should_move_to_primary(const reply& answer, const layout& sent) const noexcept;
   void note_set_up(std::size_t reached, const layout& sent);
+  [[nodiscard]] bool prepare_to_repeat(const layout& sent) noexcept;
   void note_health(bool failed_early, bool succeeded) noexcept;
   void conclude_request(reply& answer, const layout& sent);
   [[nodiscard]] std::optional<error> verdict(reply& answer, const layout& sent) const;

@@ -110,6 +110,15 @@ void conversation::note_set_up(std::size_t reached, const layout& sent) {
   }
 }
 
+// A transaction that began with the failed batch begins again with the next, if there will be one.
+bool conversation::prepare_to_repeat(const layout& sent) noexcept {
+  if (!sent.may_repeat || !sent.begins) return sent.may_repeat;
+  if (!sent.is_awaited) return false;
+  if (status_ != PQTRANS_IDLE) owed_.merge({.rollback_depth = 0});
+  levels_.forget_starts();
+  return true;
+}
+
 // In a failed transaction, only statements that begin with a ROLLBACK TO are sent at all.
 void conversation::note_health(bool failed_early, bool succeeded) noexcept {
   if (failed_early) levels_.note_failure();
@@ -129,7 +138,7 @@ void conversation::conclude_request(reply& answer, const layout& sent) {
     return;
   }
 
-  const bool outdated = answer.stale_plan && (failed_early || sent.may_repeat);
+  const bool outdated = answer.stale_plan && (failed_early || prepare_to_repeat(sent));
   // Without plpgsql, deallocation fails. The names are forgotten, so a second try gets through.
   const bool not_its_fault = failed_early && sent.deallocates && reached == sent.set_up + 1;
   if (outdated || not_its_fault) return;

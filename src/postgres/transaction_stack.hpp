@@ -43,6 +43,7 @@ class transaction_stack {
   [[nodiscard]] bool queue_begin(connection& link) const;
   void queue_savepoints(connection& link) const;
   void note_started(std::size_t count) noexcept { started_ += count; }
+  void forget_starts() noexcept { started_ = 0; }
   static void queue_commit(connection& link, std::size_t depth);
   static void queue_rollback(connection& link, std::size_t depth);
 

@@ -86,10 +86,53 @@ POOL_TEST("a schema change is an error inside a transaction but only once") {
   co_await conn.query("SELECT * FROM item");
   db->run("ALTER TABLE item ADD note text");
   auto open = co_await conn.begin();
+  co_await open.query("INSERT INTO item VALUES (1)");
   CHECK_FAILS(open.query("SELECT * FROM item"), "0A000");
-  co_await open.rollback();
+  CHECK_FAILS(open.commit(), "25P02");
   open = co_await conn.begin();
+  co_await open.query("INSERT INTO item VALUES (2)");
   const copool::result rows = co_await open.commit("SELECT * FROM item");
+  CHECK(rows.column_count() == 2);
+  CHECK(rows.size() == 1);
+}
+
+POOL_TEST("a schema change does not fail the statements that start a transaction") {
+  db->run("CREATE TABLE item (id int)");
+  start();
+  const char* const add = "INSERT INTO item VALUES (1)";
+  const char* const list = "SELECT * FROM item";
+  auto conn = co_await pool->acquire("db");
+  co_await conn.query(list);
+  db->run("ALTER TABLE item ADD a text");
+  auto open = co_await conn.begin({.isolation = copool::isolation::serializable});
+  auto inner = co_await open.savepoint();
+  const auto results = co_await inner.run(copool::pipeline{}.add(add).add(list));
+  CHECK(results.at(1).column_count() == 2);
+  CHECK(results.at(1).size() == 1);
+  co_await inner.rollback();
+  CHECK_VALUE(open.commit("SHOW transaction_isolation"), "serializable");
+  CHECK(count("item") == 0);
+
+  db->run("ALTER TABLE item ADD b text");
+  open = co_await conn.begin();
+  co_await open.commit(copool::pipeline{}.add(add).add(list));
+  CHECK(count("item") == 1);
+
+  // Nobody is left to repeat a dropped stream, so its failure stands.
+  db->run("ALTER TABLE item ADD c text");
+  open = co_await conn.begin();
+  co_await open.stream(list);
+  CHECK_FAILS(open.commit(), "25P02");
+}
+
+POOL_TEST("a schema change does not fail a slow shared read") {
+  db->run("CREATE TABLE item AS SELECT 1 AS id");
+  start();
+  // Once it is known to be slow, it runs alone, in a read-only transaction.
+  const char* const slow = "SELECT item.* FROM item, pg_sleep(0.1)";
+  for (int run = 0; run < 2; ++run) co_await pool->shared("db").read(slow);
+  db->run("ALTER TABLE item ADD note text");
+  const copool::result rows = co_await pool->shared("db").read(slow);
   CHECK(rows.column_count() == 2);
 }
 
