@@ -85,7 +85,11 @@ void conversation::discard_batch(bool cancel) noexcept {
 
 void conversation::abandon(bool cancelled) noexcept {
   levels_.excuse(cancelled);
-  if (cancelled) levels_.note_give_up();
+  if (cancelled && layout_ && layout_->is_awaited) {
+    levels_.note_failure();
+  } else if (cancelled) {
+    levels_.note_give_up();
+  }
   if (attachment_) drop_attachment(true);
   discard_batch(true);
   // It waited in vain for a clean-up's reply, and so would each later holder.
@@ -196,6 +200,7 @@ std::optional<error> conversation::submit(const request& work) {
     return false_commit();
   }
   if (auto refused = check_failed(work)) return refused;
+  is_recovery_ = levels_.has_failed() && !facts_.empty();
   skips_cache_ = skips_cache_ || std::ranges::any_of(facts_, &sql_facts::upsets_names);
   request_ = work;
   set_up_sent_ = false;
@@ -301,6 +306,7 @@ void conversation::lay_out(const request& work) {
   parts.statements = link_->steps_queued();
   parts.level_count = parts.is_wrapped ? 0 : parts.statements - parts.starts - parts.local_count;
 
+  parts.path_context = path_context_;
   if (work.is_pipelined()) queue_statements(work);
   if (work.chained != nullptr) work.chained->queue(*link_);
   parts.chained = work.chained;

@@ -144,7 +144,8 @@ class conversation {
     std::size_t level_count = 0;  // Steps from `starts` on that begin a level.
     std::size_t local_count = 0;  // Steps after the first of those that make local settings.
     std::size_t statements = 0;
-    std::size_t end = 0;  // Of the statements.
+    std::size_t end = 0;           // Of the statements.
+    std::size_t path_context = 0;  // Before them.
     std::optional<std::size_t> commits;
     std::shared_ptr<chain> chained;
     bool set_up_commits = false;  // The set-up is a transaction of its own.
@@ -177,7 +178,8 @@ class conversation {
   void conclude_clean_up(const reply& answer, bool failed);
   [[nodiscard]] bool should_move_to_primary(const reply& answer, const layout& sent) const noexcept;
   void note_set_up(std::size_t reached, const layout& sent);
-  [[nodiscard]] bool prepare_to_repeat(const layout& sent) noexcept;
+  [[nodiscard]] static bool should_repeat(const reply& answer, const layout& sent) noexcept;
+  void prepare_to_repeat(const layout& sent) noexcept;
   void note_health(bool failed_early, bool succeeded) noexcept;
   void conclude_request(reply& answer, const layout& sent);
   [[nodiscard]] std::optional<error> verdict(reply& answer, const layout& sent) const;
@@ -195,6 +197,7 @@ class conversation {
 
   std::optional<request> request_;
   std::vector<sql_facts> facts_;  // Of its statements.
+  bool is_recovery_ = false;      // It begins with a ROLLBACK TO, in a failed transaction.
   bool set_up_sent_ = false;      // For a request that is sent alone.
   std::optional<layout> layout_;
   std::optional<error> failure_;

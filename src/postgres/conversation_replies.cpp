@@ -110,19 +110,23 @@ void conversation::note_set_up(std::size_t reached, const layout& sent) {
   }
 }
 
-// A transaction that began with the failed batch begins again with the next, if there will be one.
-bool conversation::prepare_to_repeat(const layout& sent) noexcept {
-  if (!sent.may_repeat || !sent.begins) return sent.may_repeat;
-  if (!sent.is_awaited) return false;
-  if (status_ != PQTRANS_IDLE) owed_.merge({.rollback_depth = 0});
-  levels_.forget_starts();
-  return true;
+bool conversation::should_repeat(const reply& answer, const layout& sent) noexcept {
+  if (!answer.failure || !sent.is_awaited) return false;
+  if (answer.succeeded >= sent.statements) return answer.stale_plan && sent.may_repeat;
+  // Without plpgsql, deallocation fails. The names are forgotten, so a second try gets through.
+  return answer.stale_plan || (sent.deallocates && answer.succeeded == sent.set_up + 1);
 }
 
-// In a failed transaction, only statements that begin with a ROLLBACK TO are sent at all.
+void conversation::prepare_to_repeat(const layout& sent) noexcept {
+  path_context_ = sent.path_context;
+  if (!sent.begins) return;
+  if (status_ != PQTRANS_IDLE) owed_.merge({.rollback_depth = 0});
+  levels_.forget_starts();
+}
+
 void conversation::note_health(bool failed_early, bool succeeded) noexcept {
   if (failed_early) levels_.note_failure();
-  if (succeeded && !facts_.empty()) levels_.note_recovery();
+  if (succeeded && is_recovery_) levels_.note_recovery();
 }
 
 void conversation::conclude_request(reply& answer, const layout& sent) {
@@ -138,10 +142,10 @@ void conversation::conclude_request(reply& answer, const layout& sent) {
     return;
   }
 
-  const bool outdated = answer.stale_plan && (failed_early || prepare_to_repeat(sent));
-  // Without plpgsql, deallocation fails. The names are forgotten, so a second try gets through.
-  const bool not_its_fault = failed_early && sent.deallocates && reached == sent.set_up + 1;
-  if (outdated || not_its_fault) return;
+  if (should_repeat(answer, sent)) {
+    prepare_to_repeat(sent);
+    return;
+  }
   if (!answer.failure && !sent.is_complete) {
     set_up_sent_ = sent.is_awaited;
     return;

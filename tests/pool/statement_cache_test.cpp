@@ -125,6 +125,33 @@ POOL_TEST("a schema change does not fail the statements that start a transaction
   CHECK_FAILS(open.commit(), "25P02");
 }
 
+POOL_TEST("a dropped stream that never ran for want of its cached BEGIN fails its transaction") {
+  db->run("CREATE TABLE item (id int)");
+  start();
+  auto conn = co_await pool->acquire("db");
+  auto open = co_await conn.begin();
+  co_await open.commit("SELECT 1");
+  co_await conn.query("DO $$BEGIN EXECUTE 'DEALLOCATE ALL'; END$$");
+  open = co_await conn.begin();
+  co_await open.stream("INSERT INTO item VALUES (1) RETURNING id");
+  CHECK_FAILS(open.commit("INSERT INTO item VALUES (2)"), "25P02");
+  CHECK(count("item") == 0);
+}
+
+POOL_TEST("a pipeline that is repeated keeps its statements under their own search path") {
+  db->run("CREATE TABLE item (id int); CREATE SCHEMA other; CREATE TABLE other.item (name text)");
+  start();
+  const char* const list = "SELECT * FROM item";
+  auto conn = co_await pool->acquire("db");
+  co_await conn.query(list);
+  db->run("ALTER TABLE item ADD note text");
+  auto open = co_await conn.begin();
+  co_await open.run(
+      copool::pipeline{}.add(list).add("SELECT set_config('search_path', 'other', true)"));
+  const copool::result rows = co_await open.commit(list);
+  CHECK(rows.column_count() == 1);
+}
+
 POOL_TEST("a schema change does not fail a slow shared read") {
   db->run("CREATE TABLE item AS SELECT 1 AS id");
   start();

@@ -383,3 +383,31 @@ POOL_TEST("a statement that is left over from one transaction does not fail the 
   co_await open.commit();
   CHECK_VALUE(conn.query(item_list), "2");
 }
+
+POOL_TEST("a stream that ends well does not make up for a statement that was dropped meanwhile") {
+  db->run(item_table);
+  start();
+  auto conn = co_await pool->acquire("db");
+  auto open = co_await conn.begin();
+  auto rows = co_await open.stream("SELECT 1");
+  static_cast<void>(open.query(add_item, 1));
+  while (co_await rows.next()) {
+  }
+  CHECK_FAILS(open.commit(), "25P02");
+}
+
+POOL_TEST("a savepoint that is dropped as its statement is cancelled spares its transaction") {
+  db->run(item_table);
+  start();
+  auto conn = co_await pool->acquire("db");
+  auto open = co_await conn.begin();
+  co_await open.query(add_item, 1);
+  auto inner = co_await open.savepoint();
+  auto sleeper = spawn(inner.query("SELECT pg_sleep(600)"));
+  UNTIL(db.backends("wait_event = 'PgSleep'") == 1);
+  sleeper.cancel();
+  inner = {};
+  UNTIL(sleeper.done());
+  co_await open.commit();
+  CHECK(count("item") == 1);
+}
