@@ -254,7 +254,7 @@ POOL_TEST("listen succeeds though its connection is retired while it subscribes"
 }
 
 POOL_TEST("an endless COPY or stream that is given up leaves nothing spinning") {
-  const std::string endless = "SELECT generate_series(1, 1000000000000)";
+  const std::string endless = "SELECT generate_series(1, 1000000000000), repeat('x', 1000)";
   start();
   auto conn = co_await pool->acquire("db");
   auto output = co_await conn.copy_out("COPY (" + endless + ") TO STDOUT");

@@ -114,7 +114,7 @@ POOL_TEST("a shared read is retried though it had run for longer than it may que
 POOL_TEST("closing gives a stalled batch its grace") {
   start();
   const copool::shared_base shared = pool->shared("db");
-  co_await shared.query("SELECT 1");
+  co_await shared.query("SELECT 0");  // If this is slow, its like will not be batched.
   UNTIL(stats().in_use == 0);
   auto slow = spawn(shared.query("SELECT 1 FROM pg_sleep(0.2)"));
   auto quick = spawn(shared.query("SELECT 1"));
@@ -122,5 +122,6 @@ POOL_TEST("closing gives a stalled batch its grace") {
   for (int turn = 0; turn < 50; ++turn) co_await asio::post(io, asio::use_awaitable);
   co_await pool->close(30s);
   UNTIL(slow.done() && quick.done());
-  CHECK((slow->has_value() && quick->has_value()));
+  CHECK(slow->code() == std::error_code{});
+  CHECK(quick->code() == std::error_code{});
 }

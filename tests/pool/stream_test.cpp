@@ -3,7 +3,8 @@
 namespace {
 
 // In the select list, the server makes rows as they are sent.
-constexpr const char* endless_rows = "SELECT generate_series(1, 100000000000)";
+// Wide, so that even a sanitized build skips a full socket's worth within the cancel's time limit.
+constexpr const char* endless_rows = "SELECT generate_series(1, 100000000000), repeat('x', 1000)";
 
 }  // namespace
 
