@@ -6,7 +6,7 @@ elseif(NOT TARGET copool::testing)
 endif()
 include(Catch)
 
-set(timeout 120)
+set(timeout 300)  # It only ends a hang: the longest tests take a minute on a quiet machine.
 
 # Compiling the tests takes longer than running them. The library keeps its own optimisation.
 add_compile_options(-O0)
