@@ -32,6 +32,11 @@ pgbouncer::pgbouncer(std::uint16_t port, const std::string& dbname, const std::s
                                  << "auth_type = scram-sha-256\n"
                                  << "auth_file = " << (folder_ / "users").string() << '\n'
                                  << settings << '\n';
+  // It may run as another user, whatever the umask.
+  for (const char* file : {"users", "ini"}) {
+    std::filesystem::permissions(folder_ / file, std::filesystem::perms::others_read,
+                                 std::filesystem::perm_options::add);
+  }
 
   std::vector<std::string> words{"setpriv", "--pdeathsig=KILL"};
   // It refuses to run as root.
