@@ -124,6 +124,10 @@ void conversation::roll_back(std::size_t depth, scope::fate fate) noexcept {
   levels_.pop_to(depth, fate);
 }
 
+void conversation::owe_rollback() noexcept {
+  if (status_ != PQTRANS_IDLE) owed_.merge({.rollback_depth = 0});
+}
+
 bool conversation::would_end_transaction(const request& work) const {
   if (work.mode == request_mode::script)
     return script_ends_transaction(work.statements.front().text);
@@ -196,7 +200,7 @@ std::optional<error> conversation::submit(const request& work) {
   // The server would report success, and go on with the script.
   if (work.mode == request_mode::script && status_ == PQTRANS_INERROR && in_transaction() &&
       classify(work.statements.front().text) == statement_kind::commit) {
-    owed_.merge({.rollback_depth = 0});
+    owe_rollback();
     return false_commit();
   }
   if (auto refused = check_failed(work)) return refused;
@@ -359,7 +363,7 @@ bool conversation::end_lease(bool reset_session) noexcept {
   notice_drops();
   const bool left_open = !link_->is_lost() && (!levels_.empty() || in_transaction());
   levels_.pop_to(0, scope::fate::detached);
-  if (status_ != PQTRANS_IDLE) owed_.merge({.rollback_depth = 0});
+  owe_rollback();
   // Behind a pooler, a reset would reach some other client's backend.
   if (holder_sent_ && !is_pooled_ && (reset_session || insists_on_reset_ || !settings_.empty())) {
     owed_.merge({.reset = true, .foreign_statements = link_->take_saw_prepare() || was_lent_});

@@ -165,6 +165,8 @@ class conversation {
   [[nodiscard]] bool controls_transaction() const noexcept;
   [[nodiscard]] std::optional<error> check_pooled(const request& work) const;
   [[nodiscard]] std::optional<error> check_failed(const request& work);
+  // Of the whole transaction, if the server is in one.
+  void owe_rollback() noexcept;
   void reclaim() noexcept;
   void drop_attachment(bool cancel) noexcept;
   void discard_batch(bool cancel) noexcept;

@@ -87,7 +87,7 @@ void conversation::conclude_clean_up(const reply& answer, bool failed) {
   }
   owed_.merge(done);
   owed_.rollback_depth.reset();
-  if (status_ != PQTRANS_IDLE) owed_.rollback_depth = 0;
+  owe_rollback();
 }
 
 // A lease's first write was refused whole, so another server can have it instead.
@@ -99,9 +99,7 @@ bool conversation::should_move_to_primary(const reply& answer, const layout& sen
 
 void conversation::note_set_up(std::size_t reached, const layout& sent) {
   const bool in_own_transaction = sent.is_wrapped || (reached < sent.starts && sent.set_up_commits);
-  if (in_own_transaction && status_ != PQTRANS_IDLE) {
-    owed_.merge({.rollback_depth = 0});
-  }
+  if (in_own_transaction) owe_rollback();
   if (reached >= sent.starts) {
     settings_applied_ = settings_applied_ || sent.has_settings;
     const std::size_t steps = reached - sent.starts;
@@ -120,7 +118,7 @@ bool conversation::should_repeat(const reply& answer, const layout& sent) noexce
 void conversation::prepare_to_repeat(const layout& sent) noexcept {
   path_context_ = sent.path_context;
   if (!sent.begins) return;
-  if (status_ != PQTRANS_IDLE) owed_.merge({.rollback_depth = 0});
+  owe_rollback();
   levels_.forget_starts();
 }
 
@@ -136,7 +134,7 @@ void conversation::conclude_request(reply& answer, const layout& sent) {
   holder_ran_ = holder_ran_ || levels_.has_started(0) || (!failed_early && sent.is_complete);
 
   if (sent.chained && !failed_early) {
-    if (status_ != PQTRANS_IDLE) owed_.merge({.rollback_depth = 0});
+    owe_rollback();
     sent.chained->take_reply(answer, sent.statements, nullptr);
     close_request(std::nullopt);
     return;
