@@ -137,7 +137,6 @@ POOL_TEST("a blocked shared statement lets the rest of its batch through and sti
   db->run(
       "CREATE TABLE counter (id int, hits int); INSERT INTO counter SELECT generate_series(0, 9), "
       "0");
-  base.max_overflow = 1;  // For a statement that a pause of the server gets set aside too.
   start();
   support::observer locker{db.conninfo()};
   locker.run("BEGIN; UPDATE counter SET hits = 100 WHERE id = 4");
